@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +14,8 @@ from rewards.verdict import Record, Score, Status, Verdict
 from rewards.worker import Worker
 
 Message = dict[str, Any]
+Item = tuple[str, Record, bool] | tuple[str, Record, bool, bool] | tuple[str, Record, bool, bool, Sequence[int] | None]
+"""A response, its problem's record, whether the prompt opened `<think>`, whether it was cut off, and its token ids."""
 
 # Generous, as a user's module may load a model from a slow shared disk.
 _START_SECONDS = 600.0
@@ -32,14 +35,24 @@ class GradingPool:
         self._failed_starts = 0
         self._term_names: list[str] = []
         self._workers = [Worker(self._reward, self._folder) for _ in range(workers)]
+        self._thread = ThreadPoolExecutor(1)
 
-    def score(self, items: Sequence[tuple[str, Record, bool] | tuple[str, Record, bool, bool]]) -> list[Score]:
+    @property
+    def needs_groups(self) -> bool:
+        """Whether a term looks at a response's whole group, so that `submit` must be given whole groups."""
+        return False
+
+    def submit(self, items: Sequence[Item]) -> Future[list[Score]]:
+        """As `score`, for responses to one problem, without waiting."""
+        return self._thread.submit(self.score, items)
+
+    def score(self, items: Sequence[Item]) -> list[Score]:
         """Score each (response, record, thinking_open) or (response, record, thinking_open, cut_off), in order.
 
         One that hangs or crashes has status `timeout`.
         """
         jobs = [
-            {"response": item[0], "record": dict(item[1]), "thinking_open": item[2], "cut_off": any(item[3:])}
+            {"response": item[0], "record": dict(item[1]), "thinking_open": item[2], "cut_off": any(item[3:4])}
             for item in items
         ]
         return [self._score(reply) for reply in self._run(jobs)]
@@ -50,6 +63,7 @@ class GradingPool:
         return [reply.get("lost") or reply["fault"] for reply in replies]
 
     def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
         workers, self._workers = self._workers, []
         for worker in workers:
             worker.kill()
