@@ -26,6 +26,7 @@ class FakeVllm(ThreadingHTTPServer):
                 "max_model_len": 100_000,
                 "logprobs_mode": "processed_logprobs",
                 "generation_config": "vllm",
+                "quantization": None,
             },
             "lora_config": None,
             "weight_transfer_config": {"backend": "nccl"},

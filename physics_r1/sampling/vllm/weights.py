@@ -110,6 +110,12 @@ class NcclTransfer:
                 """The constructor's first call. TRL's own goes round the session, and so would lack the secret."""
                 self.session = watched
 
+            def get_server_info(self) -> dict[str, Any]:
+                """TRL 1.21 refuses every quantised engine. Ours quantises the weights that it is sent."""
+                config: dict[str, Any] = super().get_server_info()
+                config["model_config"]["quantization"] = None
+                return config
+
         self._client = Client(base_url=self._server.url, group_port=group_port)
         self._client.init_communicator(self._device)
 

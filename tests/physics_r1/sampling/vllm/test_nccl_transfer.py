@@ -65,7 +65,9 @@ def tensors(gathered):
         yield name, buffer.fill_(number)
 
 
-def test_every_tensor_is_announced_and_sent_as_it_was(server, wire):
+@pytest.mark.parametrize("quantization", [None, "fp8_per_channel"])
+def test_every_tensor_is_announced_and_sent_as_it_was(server, wire, quantization):
+    server.config["model_config"]["quantization"] = quantization
     NcclTransfer(Server(server.url, 60), torch.device("cpu")).send(LAYOUT, tensors([]))
     assert [(name, tensor.dtype, tensor.tolist()) for name, tensor in wire.carried] == [
         (f"layer.{number}", torch.bfloat16, [number, number]) for number in range(10)
