@@ -77,6 +77,9 @@ def oracle(parts, groups, settings, tmp_path, weighted):
         "num_items_in_batch": torch.tensor(sum(map(sum, kept))),
     }
     if images := [image for prompt, _ in rows for image in prompt.images]:
+        # TRL 1.21 takes the figures and runs the processor itself. 1.20 takes the pixels, and each ignores the other.
+        inputs["images"] = [prompt.images for prompt, _ in rows]
+        builder.processor.image_processor.do_resize = False  # They are resized already.
         ids = torch.cat([inputs["prompt_ids"], inputs["completion_ids"]], 1)
         inputs |= builder.pixels(images)
         inputs["num_images"] = [len(prompt.images) for prompt, _ in rows]
