@@ -37,10 +37,13 @@ def table_source(columns: Mapping[str, str]) -> Source:
         close = difflib.get_close_matches(field, Problem.model_fields, n=1)
         hint = f"Did you mean '{close[0]}'?" if close else "Our field comes first, and then the file's column."
         raise InputError(f"A problem has no field '{field}'. {hint} The fields: {', '.join(Problem.model_fields)}.")
-    statement = columns.get("problem", "problem")
-    # A column's own name may hold a comma or a dot, so only a plain one can be looked for as the header.
-    header = statement if re.search(r"[,.] |\.$", statement) else re.split("[,.]", statement)[0]
-    return Source("table", "your table", "", ("*",), (header.strip().lower(),), partial(_convert, columns))
+    header = header_of(columns.get("problem", "problem"))
+    return Source("table", "your table", "", ("*",), (header,), partial(_convert, columns))
+
+
+def header_of(mapping: str) -> str:
+    """A column's own name may hold a comma or a dot, so only a plain one can be looked for as the header."""
+    return (mapping if re.search(r"[,.] |\.$", mapping) else re.split("[,.]", mapping)[0]).strip().lower()
 
 
 def top_columns(columns: Mapping[str, str], row: Row) -> dict[str, bool]:
@@ -59,6 +62,11 @@ def columns_aside(problems: Iterable[Problem]) -> dict[str, bool]:
 
 
 def _convert(columns: Mapping[str, str], row: Row, folder: Path) -> Row:
+    return mapped(columns, row)
+
+
+def mapped(columns: Mapping[str, str], row: Row) -> Row:
+    """The row with our names for the mapped columns."""
     fields: Row = {}
     used = set()
     for field, mapping in columns.items():
@@ -85,6 +93,7 @@ def _names(field: str, mapping: str, row: Row) -> list[str]:
 
 
 def _cell(row: Any, name: str) -> Any:
+    row = {str(number): item for number, item in enumerate(row)} if isinstance(row, list) else row
     if not isinstance(row, dict):
         return _ABSENT
     cells = {column_key(key): value for key, value in row.items()}
