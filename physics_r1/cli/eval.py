@@ -14,10 +14,16 @@ _HOSTED = "anthropic:MODEL, openai:MODEL or openai:MODEL@URL"
 def evaluate(
     context: typer.Context,
     benchmark: Annotated[str, typer.Argument(help=BENCHMARK_HELP)],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The eval's folder. The same command continues it.")],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="The eval's folder. Several get one each in it. The same command continues."),
+    ],
     overrides: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="Recipe keys for sampling, such as prompt.max_pixels=262144."),
+        typer.Argument(
+            metavar="[BENCHMARK]... [KEY=VALUE]...",
+            help="Further benchmarks, and recipe keys for sampling, such as prompt.max_pixels=262144.",
+        ),
     ] = None,
     model: Annotated[
         str | None, typer.Option(metavar="M", help=f"A hub id, a folder, a run, a checkpoint, or {_HOSTED}.")
@@ -25,10 +31,22 @@ def evaluate(
     responses: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Grade these records of id and response, and sample nothing.")
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=COLUMN", help="For --responses: id=question_id, or response=output.text."),
+    ] = None,
     checkpoint: Annotated[
-        str | None, typer.Option(help="Of a run: last (the default), best, a step, or base for the untrained model.")
+        str | None,
+        typer.Option(
+            help="Of a run: last (the default), best, a step, all that are kept, or base for the untrained model. "
+            "Or several: all,best."
+        ),
     ] = None,
     data: Annotated[Path | None, typer.Option(help="A local copy of the named benchmark, as it is published.")] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=A,B", help="Only such problems: topic=optics, or 'difficulty>=3'. Repeatable."),
+    ] = None,
     limit: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Only a sample of N problems, the same for every model.")
     ] = None,
@@ -62,7 +80,7 @@ def evaluate(
     ] = None,
     label: Annotated[str | None, typer.Option(help="The name of its row in `table`.")] = None,
 ) -> None:
-    """Score a model, or saved responses, on a benchmark.
+    """Score a model, or saved responses, on one benchmark or several.
 
     With neither --model nor --responses, the responses that are in --out are graded again.
     """
@@ -73,9 +91,11 @@ def evaluate(
     from physics_r1.evaluation.evaluate import evaluate as run
     from physics_r1.evaluation.wording import summary_text
 
-    summary = run(options)
-    print(summary_text(summary))
-    print(f"The report: {out / 'report.html'}")
-    statuses = summary["scores"].get("liberal", {}).get("statuses", {})
-    if judge and "judge_failed" in statuses and not statuses.keys() & {"correct", "wrong"}:
+    unjudged = False
+    for number, (folder, summary) in enumerate(run(options)):
+        print("\n" * bool(number) + summary_text(summary))
+        print(f"The report: {folder / 'report.html'}", flush=True)
+        statuses = summary["scores"].get("liberal", {}).get("statuses", {})
+        unjudged |= "judge_failed" in statuses and not statuses.keys() & {"correct", "wrong"}
+    if judge and unjudged:
         raise RunError("The judge gave no verdict at all, so the liberal score means nothing.")

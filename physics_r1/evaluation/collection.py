@@ -9,14 +9,16 @@ from data_gen.errors import InputError
 from data_gen.llm import ChatClient, Usage, parse_endpoint
 from data_gen.llm.chat import SAMPLING
 from data_gen.problem import Problem
+from data_gen.sources.formats.table import parse_columns
 from physics_r1.evaluation.folder import EvalFolder
 from physics_r1.evaluation.judging.paper_protocol import with_the_papers_limits
 from physics_r1.evaluation.options import Options
 from physics_r1.problems.benchmarks import Benchmark, digest, question_digest
 from physics_r1.problems.questions import OPEN_SUFFIX, chosen_problems, figure_digests, figures_differ
+from physics_r1.problems.subsets import conditions, subset
 from physics_r1.rollouts.hosted import sample_hosted
 from physics_r1.rollouts.model_spec import MAX_TOKENS, ModelSpec, find_model, label_of, overridden
-from physics_r1.rollouts.responses import Responses, encoded, numbered_from_zero, read_responses
+from physics_r1.rollouts.responses import Journal, Responses, encoded, numbered_from_zero, read_responses
 from physics_r1.runtime.errors import RunError, listed
 from rewards.answers.extracting.thinking import closes_unopened, reply_of
 from rewards.inputs.backslashes import lost_backslash, with_backslashes
@@ -30,6 +32,7 @@ _LIMIT_SEED = 0
 _MODEL_KEYS = ("weights", "content", "adapter")
 
 Description = dict[str, Any]
+Job = tuple[ModelSpec, list[tuple[Problem, list[int]]], Journal]
 
 
 def undamaged(responses: Responses, place: Path) -> Responses:
@@ -89,20 +92,29 @@ class Collection:
     """The responses are others than the folder holds."""
     stamped: bool = False
     usage: dict[str, Usage] = field(default_factory=dict)
+    _wanted: bool = False
 
     def lacking(self, problems: Sequence[Problem]) -> list[tuple[Problem, list[int]]]:
-
         samples = range(self.description["samples"] if self.spec else 0)
         wanted = [(problem, [each for each in samples if self._is_open((problem.id, each))]) for problem in problems]
         return [(problem, numbers) for problem, numbers in wanted if numbers]
 
-    def complete(self, problems: Sequence[Problem], folder: EvalFolder, options: Options) -> None:
-        """Sample what is lacking, and leave all responses in the folder. The caller holds its lock."""
+    def begin(
+        self, problems: Sequence[Problem], folder: EvalFolder, options: Options, others: Sequence[EvalFolder] = ()
+    ) -> Job | None:
+        """Record the eval, and ask a hosted model. Returns what a local one is to sample. The caller holds the lock.
+
+        `others` are finished evals of this benchmark. One that asked the same weights alike gives its responses.
+        """
         if folder.description() != self.stored:
             raise InputError(f"Another eval has just written to {folder.path}. Run the command again.")
         if self.spec and self.fresh:
             self.spec = self.spec.begun(self.description["samples"])
             self.description |= self.spec.described()
+        self._wanted = bool(self.lacking(problems))
+        for other in others if self._wanted else ():
+            if other.summary()["sampling"] == self.description["sampling"]:
+                self.responses |= {key: each for key, each in other.responses().items() if self._is_open(key)}
         wanted, client = self.lacking(problems), None
         if wanted and self.spec and self.spec.hosted:
             client = ChatClient(self.spec.name, concurrency=options.concurrency, timeout=options.timeout or 900)
@@ -111,20 +123,22 @@ class Collection:
         if self.replaced:
             folder.replace_responses(self.description, self.responses)
         else:
-            if wanted:  # The summary must not outlive the responses that it is of.
+            if self._wanted:  # The summary must not outlive the responses that it is of.
                 (folder.path / "summary.json").unlink(missing_ok=True)
             folder.write_json("eval.json", self.description)
         if wanted and self.spec:
-            if client:
-                self._sample_hosted(client, self.spec, wanted, folder)
-            else:
-                from physics_r1.rollouts.local import sample_locally
+            if not client:
+                return self.spec.pinned(self.description["sampling"]["content"]), wanted, folder.journal
+            self._sample_hosted(client, self.spec, wanted, folder)
+        return None
 
-                sample_locally(self.spec.pinned(self.description["sampling"]["content"]), wanted, folder.journal)
+    def end(self, folder: EvalFolder) -> None:
+        """Leave all responses in the folder."""
+        if self._wanted:
             self.responses |= {key: each for key, each in folder.journal.read().items() if self._is_open(key)}
-        if self.stamped or folder.journal.files():
+        if self._wanted or self.stamped or folder.journal.files():
             folder.save_responses(self.responses)
-        if wanted and all(response.error for response in self.responses.values()):
+        if self._wanted and all(response.error for response in self.responses.values()):
             first = next(iter(self.responses.values()))
             raise RunError(f"No problem got a response. For '{first.id}': {str(first.error).rstrip('.')}.")
 
@@ -148,6 +162,13 @@ class Collection:
             if refused := {f"{name}_refused": True for name in SAMPLING if name in client.refused}:
                 self.description |= refused
                 folder.write_json("eval.json", self.description)
+
+
+def problems_of(benchmark: Benchmark, description: Description) -> tuple[list[Problem], list[Problem]]:
+    """Those that count in the score, and the open forms that are asked besides. `--where` comes before `--limit`."""
+    return chosen_problems(
+        benchmark.name, subset(benchmark.name, benchmark.problems, description["where"]), description
+    )
 
 
 def open_collection(options: Options, benchmark: Benchmark, folder: EvalFolder) -> Collection:
@@ -176,7 +197,13 @@ def _scope(options: Options, benchmark: Benchmark, earlier: Description | None, 
     """What is asked, and what the folder keeps of its `earlier` commands. A finished eval never shrinks."""
     scope: Description = {"limit": options.limit, "limit_seed": _LIMIT_SEED, "limit_ids": None}
     scope |= {"labelled": False, "thinking_open": None, "judges": [], "protocol": None}
+    scope["where"] = conditions(options.where)
     if earlier:
+        if scope["where"] not in ([], earlier["where"]):
+            raise InputError(
+                f"{options.out} is over {' and '.join(earlier['where']) or 'all problems'}. Choose another --out. "
+                f"To score a part of its responses, give --responses {options.out / 'responses.jsonl'} there."
+            )
         scope = earlier | {"limit": options.limit}
         if not (options.model or options.responses or options.limit):
             scope["limit"] = earlier["limit"]
@@ -246,7 +273,9 @@ def _given(options: Options, benchmark: Benchmark, folder: EvalFolder, stored: D
     # Only a copy that an earlier --responses left here may be replaced.
     if stored and not stored.get("copied") and not own and (folder.responses_file.exists() or folder.journal.files()):
         raise InputError(f"{folder.path} holds other responses, which would be lost. Choose another --out.")
-    responses = numbered_from_zero(read_responses(options.responses, known))
+    if own and options.column:
+        raise InputError(f"The eval would overwrite {options.responses} with its own columns. Choose another --out.")
+    responses = numbered_from_zero(read_responses(options.responses, known, parse_columns(options.column)))
     replaced = not own and (not stored or _gist(responses) != _gist(folder.responses()))
     description = _scope(options, benchmark, None if replaced else stored, folder.finished())
     if stored and replaced:  # Verdicts are kept for the responses that are still the same.
@@ -274,7 +303,7 @@ def _again(options: Options, benchmark: Benchmark, folder: EvalFolder, stored: D
     if not stored["sampling"]:
         return Collection(stored, description, numbered_from_zero(responses))
     if not folder.finished() or description["limit"] != stored["limit"]:
-        problems, _ = chosen_problems(benchmark.name, benchmark.problems, description)
+        problems, _ = problems_of(benchmark, description)
         keys = [(problem.id, sample) for problem in problems for sample in range(stored["samples"])]
         if unasked := sum(key not in responses for key in keys):
             raise InputError(

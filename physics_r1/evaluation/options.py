@@ -1,11 +1,15 @@
 """What `physics-r1 eval` was asked to do."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from data_gen.errors import InputError
+
+_OVERRIDE = re.compile(r"[^/]*=|(?:prompt|sampler|model|distributed)\.\w+$")
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,23 @@ class Options:
     concurrency: int = 8
     timeout: float | None = None
     label: str | None = None
+    where: Sequence[str] = ()
+    column: Sequence[str] = ()
+    further: Sequence[str] = ()
+    """The benchmarks after the first. `plan.py` makes an eval of each."""
+
+    @property
+    def benchmarks(self) -> list[str]:
+        return [self.benchmark, *self.further]
 
     def __post_init__(self) -> None:
         if self.model and self.responses:
             raise InputError("Give --model or --responses, not both.")
+        if self.column and not self.responses:
+            raise InputError("--column names the columns of a file, so it needs --responses.")
+        if self.further and (self.responses or self.data):
+            flag = "--responses" if self.responses else "--data"
+            raise InputError(f"{flag} is for one benchmark, and '{self.further[0]}' is a second. Run one for each.")
         for name in ("checkpoint", "samples", "temperature", "top_p", "top_k", "max_tokens", "seed", "overrides"):
             if not self.model and getattr(self, name) not in (None, (), []):
                 given = f"'{self.overrides[0]}'" if name == "overrides" else f"--{name.replace('_', '-')}"
@@ -57,4 +74,6 @@ def options_of(parameters: Mapping[str, Any]) -> Options:
     """From the command's parsed parameters, which `submit eval` has too."""
     given = {name: value for name, value in parameters.items() if value is not None}
     given |= {name: Path(given[name]).expanduser() for name in ("out", "responses", "data") if name in given}
-    return Options(**given)
+    words = given.get("overrides", ())
+    further = [word for word in words if not _OVERRIDE.match(word) or os.path.isfile(word)]  # noqa: PTH113 (Long.)
+    return Options(**given | {"further": further, "overrides": [word for word in words if word not in further]})

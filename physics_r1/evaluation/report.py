@@ -8,7 +8,7 @@ from data_gen.problem import MARKER, question_text, unescaped
 from physics_r1.evaluation.leaks import leak_notes
 from physics_r1.evaluation.results import SCORES, Result
 from physics_r1.evaluation.summary import natural_order
-from physics_r1.evaluation.wording import COUNTS, golds_text, sampling_text
+from physics_r1.evaluation.wording import COUNTS, benchmark_text, golds_text, sampling_text
 from physics_r1.pages.mathematics import Typesetter
 from physics_r1.pages.page import Thumbnails, excerpt, render
 
@@ -45,6 +45,7 @@ def eval_page(summary: Mapping[str, Any], results: Sequence[Result]) -> Iterator
     return render(
         Path(__file__).with_name("eval.html.j2"),
         summary=summary,
+        benchmark=benchmark_text(summary),
         titles=SCORES,
         count_words=COUNTS,
         golds=golds_text(summary),

@@ -24,6 +24,10 @@ def summary_text(summary: Mapping[str, Any]) -> str:
     return "\n".join(_lines(summary))
 
 
+def benchmark_text(summary: Mapping[str, Any]) -> str:
+    return str(summary["benchmark"]) + "".join(f" [{condition}]" for condition in summary["where"])
+
+
 def share_text(score: Mapping[str, Any]) -> str:
     return f"{score['accuracy']:.1%} (95% CI {100 * score['ci'][0]:.1f} to {100 * score['ci'][1]:.1f})"
 
@@ -55,7 +59,7 @@ def golds_text(summary: Mapping[str, Any]) -> str:
 
 
 def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{summary['label']} on {summary['benchmark']}, {summary['n']:,} problems"
+    yield f"{summary['label']} on {benchmark_text(summary)}, {summary['n']:,} problems"
     if summary["sampling"]:
         yield f"Sampled at {sampling_text(summary)}, with up to {summary['sampling']['max_tokens']:,} new tokens."
     for name, score in summary["scores"].items():

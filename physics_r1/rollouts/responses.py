@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,12 +14,25 @@ from data_gen.errors import InputError
 from data_gen.files import write_failure
 from data_gen.llm import Outcome
 from data_gen.llm.chat import outcome_of
+from data_gen.sources.formats.table import header_of, mapped, top_columns
 from data_gen.tables.delimited import MAX_LINE_CHARACTERS
-from data_gen.tables.rows import read_rows
+from data_gen.tables.rows import MissingColumn, Rows, read_rows
 from physics_r1.runtime.errors import RunError, listed
 from physics_r1.runtime.outputs import json_line, read_lines
 from rewards.inputs.columns import column_key
 
+_FIELDS = (
+    "id",
+    "response",
+    "sample",
+    "truncated",
+    "finish_reason",
+    "thinking_open",
+    "without_figure",
+    "tokens",
+    "error",
+)
+_MAP = "For other names, add --column response=NAME or --column id=NAME."
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False, "none": False}
 
 
@@ -102,13 +115,14 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def read_responses(path: Path, known: Collection[str] | None = None) -> Responses:
+def read_responses(
+    path: Path, known: Collection[str] | None = None, columns: Mapping[str, str] | None = None
+) -> Responses:
     """Refuses repeated ids, and those that are not `known`. A problem's samples are numbered from 0."""
     responses: Responses = {}
     places: dict[tuple[str, int], str] = {}
     unknown, repeated = [], []
-    # An absolute path is never mistaken for a dataset's id.
-    for place, row in read_rows(str(path.expanduser().absolute()), "response", any_size=True):
+    for place, row in _rows(path, columns or {}):
         try:
             response = response_of(row, known)
         except ValueError as error:
@@ -130,6 +144,30 @@ def read_responses(path: Path, known: Collection[str] | None = None) -> Response
     if faults or not responses:
         raise InputError(f"{path}: {' '.join(faults) or 'it holds no responses.'}")
     return responses
+
+
+def _rows(path: Path, columns: Mapping[str, str]) -> Rows:
+    """With our names for the `columns`. JSON leaves out what is empty, so one is absent only if no row has it."""
+    if others := columns.keys() - _FIELDS:
+        raise InputError(
+            f"A response has no field '{min(others)}'. Our field comes first, and then the file's column. "
+            f"The fields: {', '.join(_FIELDS)}."
+        )
+    absent, found = dict.fromkeys(columns.values()), dict[str, None]()
+    try:
+        # An absolute path is never mistaken for a dataset's id.
+        source, header = str(path.expanduser().absolute()), header_of(columns.get("response", "response"))
+        for place, row in read_rows(source, header, any_size=True):
+            if absent:
+                found |= dict.fromkeys(row)
+                absent = {name: None for name, has in top_columns(columns, row).items() if name in absent and not has}
+            if columns.get("id") in absent:
+                break
+            yield place, mapped(columns, row) if columns else row
+    except MissingColumn as error:
+        raise InputError(f"{error}\n{_MAP}") from None
+    if absent and found:
+        raise InputError(f"{path} lacks the column {listed(map(repr, absent))}. Found: {', '.join(found)[:1000]}.")
 
 
 def numbered_from_zero(responses: Responses) -> Responses:
@@ -154,7 +192,8 @@ def response_of(row: dict[str, Any], known: Collection[str] | None = None) -> Re
         fields[name] = value
     for name in ("id", "response"):
         if name not in fields or (name == "id" and fields[name] in (None, "")):
-            raise ValueError(f"'{name}' is missing. A record is {{id, response}}; this one has: {', '.join(row)}.")
+            found = ", ".join(row)
+            raise ValueError(f"'{name}' is missing. A record is {{id, response}}; this one has: {found}. {_MAP}")
     name, text = str(fields["id"]), fields["response"]
     if known is not None and name not in known:
         # Tables turn a column of whole numbers into floats.
