@@ -10,8 +10,9 @@ from data_gen.audit.finding import default_findings
 from data_gen.audit.matches import AuditResult, Findings, Progress, Sweep
 from data_gen.audit.paper import paper_findings
 from data_gen.audit.settings import AuditSettings
-from data_gen.audit.settling import decided, judged, read_decisions
+from data_gen.audit.settling import decided, judged, pair_verdicts
 from data_gen.audit.within_pool import repeats
+from data_gen.decisions import Decision, read_decisions
 from data_gen.errors import InputError
 from data_gen.llm import ChatClient
 from data_gen.problem import Problem
@@ -22,10 +23,13 @@ def audit(
     against: Mapping[str, Sequence[Problem]],
     settings: AuditSettings,
     progress: Progress = lambda what, done, total: None,
+    decisions: Sequence[Decision] | None = None,
 ) -> AuditResult:
-    """Compare the pool with each named held-out set."""
+    """Compare the pool with each named held-out set. `decisions` stand in for the file that the settings name."""
     _refuse_empty(against)
-    decisions = read_decisions(settings.decisions, pool, against) if settings.decisions else {}
+    if decisions is None:
+        decisions = read_decisions(settings.decisions) if settings.decisions else []
+    verdicts = pair_verdicts(decisions, pool, against)
     judge = ChatClient(settings.judge, settings.cache_folder / "replies") if settings.judge else None
     if judge:
         judge.check()
@@ -37,7 +41,7 @@ def audit(
         else default_findings(entries, name, benchmark, embedders, figures, settings, progress)
         for name, benchmark in against.items()
     ]
-    matches = decided([match for found in findings for match in found.matches], decisions)
+    matches = decided([match for found in findings for match in found.matches], verdicts)
     if judge:
         matches = judged(matches, pool, against, judge, progress)
     left_out = ("duplicate", "review") if settings.review == "drop" else ("duplicate",)

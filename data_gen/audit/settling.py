@@ -10,23 +10,14 @@ from pydantic import BaseModel
 
 from data_gen.audit.evidence.reading import content
 from data_gen.audit.matches import Match, Progress, Verdict
+from data_gen.decisions import ON_PAIRS, Decision
 from data_gen.errors import InputError
 from data_gen.llm import Chat, ChatClient, Message
 from data_gen.problem import Problem
-from data_gen.sources.cells import text
-from data_gen.tables.rows import read_rows
-from rewards.inputs.columns import column_key
 
 Decisions = dict[tuple[str, str, str], Verdict]
 """By `Match.key`."""
 
-_VERDICTS: dict[str, Verdict | None] = {
-    "duplicate": "duplicate",
-    "neighbour": "neighbour",
-    "neighbor": "neighbour",
-    "review": None,
-    "": None,
-}
 _REASON = "decided in the decisions file"
 _SYSTEM = """You check a pool of physics training problems for copies of benchmark problems.
 The verdict is "duplicate" if the pool problem is, or contains, the benchmark problem: reformatted, reworded, \
@@ -39,37 +30,29 @@ _MOST_CHARACTERS = 20_000
 _MOST_FIGURES = 4
 
 
-def read_decisions(path: Path, pool: Sequence[Problem], against: Mapping[str, Sequence[Problem]]) -> Decisions:
-    """A row whose verdict is empty or `review` decides nothing, so an edited `matches.jsonl` will do."""
+def pair_verdicts(
+    decisions: Sequence[Decision], pool: Sequence[Problem], against: Mapping[str, Sequence[Problem]]
+) -> Decisions:
     pool_ids = {problem.id for problem in pool}
     eval_ids = {name: {problem.id for problem in problems} for name, problems in against.items()}
-    decisions: Decisions = {}
-    for place, cells in read_rows(str(path.expanduser().absolute()), required="pool_id"):
-        row = {column_key(key): text(value) for key, value in cells.items()}
-        where = f"{path}, {place}"
-        if missing := [name for name in ("pool_id", "eval_id", "verdict") if name not in row]:
-            raise InputError(f"{where} has no '{missing[0]}'. It has {', '.join(row)}; add it.")
-        if row["verdict"].lower() not in _VERDICTS:
-            raise InputError(f"{where}: '{row['verdict'][:40]}' is no verdict. Write duplicate or neighbour.")
-        if not (verdict := _VERDICTS[row["verdict"].lower()]):
+    verdicts: Decisions = {}
+    for each in (decision for decision in decisions if decision.verdict in ON_PAIRS):
+        names = [name for name, ids in eval_ids.items() if each.eval_id in ids and each.benchmark in ("", name)]
+        if not each.named and not (names and each.pool_id in pool_ids):
             continue
-        if row["pool_id"] not in pool_ids:
-            # A pool recipe puts the source's name before each id.
-            longer = sorted(name for name in pool_ids if name.partition("/")[2] == row["pool_id"] != "")
-            mend = f"Did you mean '{longer[0]}'?" if longer else "Correct the id, or remove the row."
-            raise InputError(f"{where}: the pool has no problem '{row['pool_id']}'. {mend}")
-        wanted = row.get("benchmark", "")
-        names = [name for name, ids in eval_ids.items() if row["eval_id"] in ids and wanted in ("", name)]
+        if each.pool_id not in pool_ids:
+            raise each.unknown(pool_ids)
         if not names:
             raise InputError(
-                f"{where}: there is no problem '{row['eval_id']}' in {wanted or 'any benchmark'}. "
+                f"{each.where}: there is no problem '{each.eval_id}' in {each.benchmark or 'any benchmark'}. "
                 f"Correct the row, or remove it. The benchmarks are: {', '.join(against)}."
             )
         if len(names) > 1:
-            raise InputError(f"{where}: '{row['eval_id']}' is in {' and in '.join(names)}. Name one in 'benchmark'.")
-        if decisions.setdefault((row["pool_id"], names[0], row["eval_id"]), verdict) != verdict:
-            raise InputError(f"{where}: an earlier row gives this pair the other verdict. Remove one.")
-    return decisions
+            raise InputError(f"{each.where}: '{each.eval_id}' is in {' and in '.join(names)}. Name one in 'benchmark'.")
+        verdict: Verdict = "duplicate" if each.verdict == "duplicate" else "neighbour"
+        if verdicts.setdefault((each.pool_id, names[0], each.eval_id), verdict) != verdict:
+            raise InputError(f"{each.where}: an earlier row gives this pair the other verdict. Remove one.")
+    return verdicts
 
 
 def decided(matches: Sequence[Match], decisions: Decisions) -> list[Match]:
