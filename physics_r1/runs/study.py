@@ -3,7 +3,7 @@
     STUDY/study.json
     STUDY/reward-dense_seed-1/                          a run
     STUDY/reward-dense_seed-1/evals/BENCHMARK-step-64/  one of its evals
-    STUDY/base/evals/BENCHMARK/                         an eval of the untrained model
+    STUDY/base/BENCHMARK/                               an eval of the untrained model
 
 A folder of runs without `study.json`, as earlier releases left a sweep, is read as a study too.
 """
@@ -11,6 +11,7 @@ A folder of runs without `study.json`, as earlier releases left a sweep, is read
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from pydantic import AfterValidator, BaseModel, Field, PlainSerializer
 
 from data_gen.errors import InputError
 from data_gen.files import write_whole
+from physics_r1.runs.evals import parse_eval_name
 from physics_r1.runtime.outputs import refuse_later_format
 
 FORMAT = 1
@@ -57,7 +59,10 @@ class Run(BaseModel):
     """How far it is to go. This and the seed are None where no file says."""
 
     def evals(self) -> list[Eval]:
-        return evals_in(self.folder, trained=True)
+        """Those that have begun, by benchmark and step."""
+        found = _evals_in(self.folder / "evals")
+        evals = (Eval(place, name, step, best) for place, name, step, best in found if step is not None)
+        return sorted(evals, key=lambda each: (each.benchmark, each.step, each.best))
 
 
 class Arm(BaseModel):
@@ -73,13 +78,13 @@ class Arm(BaseModel):
     runs: list[Run] = Field(default_factory=list)
 
     def base_evals(self) -> list[Eval]:
-        return evals_in(self.base, trained=False) if self.base else []
+        return [Eval(place, name, 0) for place, name, _, _ in sorted(_evals_in(self.base))] if self.base else []
 
 
 class Job(BaseModel):
     kind: Literal["pool", "base", "train", "eval", "report"]
     folder: _Place
-    """Its log is `job/slurm-ID.log` in there."""
+    """It holds the log, `slurm-ID.log`."""
     id: str
 
 
@@ -95,10 +100,11 @@ class Study(BaseModel):
     """Those to evaluate: `last`, `best`, `all` or steps. The first that is not `all` is the study's result."""
     pool: _Place | None = None
     """The folder of the pool, if the study builds one."""
-    command: list[str] = Field(default_factory=list)
-    """What follows `physics-r1` in the latest submission."""
+    pins: dict[str, str] = Field(default_factory=dict)
+    """The commit of each hub model and the cached file of each hub dataset, for runs that are added later."""
+    command: str | None = None
+    """The latest submission, as a line for a shell in `working_folder`."""
     working_folder: _Place | None = None
-    """Where that was typed."""
     jobs: list[Job] = Field(default_factory=list)
     """All that were ever queued, oldest first."""
 
@@ -111,15 +117,8 @@ class Study(BaseModel):
         write_whole(self.folder / FILE, json.dumps(content, indent=2) + "\n")
 
 
-def evals_in(folder: Path, trained: bool) -> list[Eval]:
-    """Those that have begun in a run's folder or a base model's, by benchmark and step."""
-    found = []
-    for place in (file.parent for file in folder.glob("evals/*/eval.json")):
-        if not trained:
-            found.append(Eval(place, place.name, 0))
-        elif name := re.fullmatch(r"(.+)-(step|best-of)-(\d+)", place.name):
-            found.append(Eval(place, name[1], int(name[3]), name[2] != "step"))
-    return sorted(found, key=lambda each: (each.benchmark, each.step, each.best))
+def _evals_in(folder: Path) -> Iterator[tuple[Path, str, int | None, bool]]:
+    return ((file.parent, *parse_eval_name(file.parent.name)) for file in folder.glob("*/eval.json"))
 
 
 def is_study(folder: Path) -> bool:

@@ -22,7 +22,7 @@ def test_a_study_is_read_back_where_it_lies_today(tmp_path):
     for name in "a-b-step-10", "a-b-best-of-10", "a-b-step-8", "by-hand":
         write(run.folder / "evals" / name / "eval.json", {})
     write(run.folder / "evals" / "a-b-step-8" / "summary.json", {})
-    write(arm.base / "evals" / "a-b" / "eval.json", {})
+    write(arm.base / "a-b" / "eval.json", {})
 
     moved = read_study(shutil.move(folder, tmp_path / "second"))
     assert moved.runs[0].folder == moved.jobs[0].folder == tmp_path / "second" / "reward-dense_seed-1"
