@@ -43,6 +43,16 @@ class Made:
     figure: bytes | None = None
 
 
+def is_of_family(problem: Problem) -> bool:
+    """A family made it, so it has no program."""
+    return problem.metadata.get("family") is not None and problem.metadata.get("program") is None
+
+
+def whole_statement(problem: Problem) -> str:
+    """What two problems may not share. Two of a family may have one text and different figures."""
+    return str(problem.metadata.get("text_twin") or problem.problem)
+
+
 def finish(draft: Draft, library: Library, choices: Random | None, figures: Path = Path()) -> Problem:
     """With `choices`, the problem is multiple choice. Its picture is named in `figures`, but not written."""
     program, unit = draft.program, draft.unit

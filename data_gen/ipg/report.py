@@ -1,12 +1,13 @@
 """What a set of generated problems covers, how varied its words are, and how program length grows with formulas."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from data_gen.ipg.formulas.library import Library
 from data_gen.ipg.program import read_program
+from data_gen.ipg.record import is_of_family
 from data_gen.problem import Problem
 
 _WINDOW = 100
@@ -25,15 +26,21 @@ class Report:
         self._sizes: Counter[tuple[int, int]] = Counter()
         self._vocabulary: Counter[str] = Counter()
         self._sample: list[str] = []
+        self._levels: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self._structures: defaultdict[str, set[str]] = defaultdict(set)
 
     def add(self, problem: Problem) -> None:
         """The problem has passed the verifier."""
-        program = read_program(problem.metadata["program"], self.library)
         self.count += 1
-        self._formulas.update(program.formulas)
-        self._topics[problem.topic or ""] += 1
-        self._signatures.add(program.signature)
-        self._sizes[len(program.formulas), program.length] += 1
+        if is_of_family(problem):
+            self._levels[problem.metadata["family"]][int(problem.metadata["level"])] += 1
+            self._structures[problem.metadata["family"]].add(problem.metadata["structure"])
+        else:
+            program = read_program(problem.metadata["program"], self.library)
+            self._formulas.update(program.formulas)
+            self._topics[problem.topic or ""] += 1
+            self._signatures.add(program.signature)
+            self._sizes[len(program.formulas), program.length] += 1
         self._features["multiple_choice"] += bool(problem.choices)
         self._features["with_diagram"] += bool(problem.images)
         self._features["with_givens_only_in_diagram"] += bool(problem.metadata.get("only_in_figure"))
@@ -48,17 +55,26 @@ class Report:
         }
         for formula in self.library.formulas.values():
             chapters[formula.chapter]["formulas"][formula.id] = self._formulas[formula.id]
+        families = {
+            name: {
+                "problems": each.total(),
+                "structures": len(self._structures[name]),
+                "levels": dict(sorted(each.items())),
+            }
+            for name, each in sorted(self._levels.items())
+        }
         return {
             "format": 1,
             "problems": self.count,
             "signatures": len(self._signatures),
-            "mean_formulas": self._formulas.total() / self.count if self.count else None,
+            "mean_formulas": self._formulas.total() / self._sizes.total() if self._sizes else None,
             "formulas_in_use": len(self._formulas),
             "formulas_in_library": len(self.library.formulas),
             **self._features,
             "lexical": self._lexical(),
             "blueprint": blueprint(self._sizes),
             "chapters": chapters,
+            **({"families": families} if families else {}),
         }
 
     def _lexical(self) -> dict[str, Any]:
@@ -98,6 +114,14 @@ def _fit(points: Mapping[Any, int]) -> dict[str, float] | None:
 
 
 def describe(summary: Mapping[str, Any]) -> str:
+    rows = _composed(summary) if summary["signatures"] else []
+    if families := summary.get("families"):
+        rows.append(f"{'Family':<28}{'Problems':>9}{'Structures':>17}")
+        rows += [f"{name:<28}{each['problems']:>9,}{each['structures']:>17,}" for name, each in families.items()]
+    return "\n".join(rows)
+
+
+def _composed(summary: Mapping[str, Any]) -> list[str]:
     lexical, fits = summary["lexical"], summary["blueprint"]
     rows = [
         f"{summary['problems']:,} problems, {summary['signatures']:,} signatures, {summary['mean_formulas']:.2f} "
@@ -117,4 +141,4 @@ def describe(summary: Mapping[str, Any]) -> str:
             f"Program length grows by {fits['per_problem']['slope']:.1f} a formula: R² "
             f"{fits['per_problem']['r_squared']:.2f} per problem, {fits['of_means']['r_squared']:.3f} for the means."
         )
-    return "\n".join(rows)
+    return rows

@@ -16,6 +16,8 @@ _HELD_OUT_ONE_IN = 8
 class Form(StrEnum):
     NUMERIC = "numeric"
     CHOICE = "choice"
+    SYMBOLIC = "symbolic"
+    """Only the families have it."""
     MIXED = "mixed"
 
 

@@ -15,13 +15,14 @@ def verify(
     library: LibraryFiles = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the failures and the report as JSON.")] = False,
 ) -> None:
-    """Run each problem's program again, and check it against the statement, the figure and the answer."""
+    """Solve each generated problem again, and check the statement, the figure and the answer."""
     from rich.console import Console
     from rich.progress import track
 
     from data_gen.ipg import verifier
     from data_gen.ipg.formulas.library import load_library
     from data_gen.ipg.program import NOT_IN_LIBRARY
+    from data_gen.ipg.record import is_of_family, whole_statement
     from data_gen.ipg.rejection import Reason, Rejected
     from data_gen.ipg.report import Report, describe
     from data_gen.problem import read_problems
@@ -30,8 +31,13 @@ def verify(
     report, failures, first = Report(known), [], dict[str, str]()
     for problem in track(problems, "Verifying", console=console, disable=not console.is_terminal):
         try:
-            verifier.verify(problem, known)
-            if (twin := first.setdefault(problem.problem, problem.id)) != problem.id:
+            if is_of_family(problem):
+                from data_gen.ipg.posing import verifier as families  # SymPy and SciPy take a second to load.
+
+                families.verify(problem)
+            else:
+                verifier.verify(problem, known)
+            if (twin := first.setdefault(whole_statement(problem), problem.id)) != problem.id:
                 raise Rejected(Reason.DUPLICATE, f"it has the same statement as {twin}")
             report.add(problem)
         except Rejected as rejection:

@@ -1,0 +1,1 @@
+"""What a family is written with. Start at `setup.py`."""

@@ -1,0 +1,67 @@
+"""Four options, of which the right one cannot be told without the problem.
+
+They are the corners of a square: the answer, two mistakes, and both mistakes together. One mistake is always a trap.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from itertools import combinations, count
+from random import Random
+
+from data_gen.ipg.families import LEVELS
+from data_gen.ipg.formulas.numerals import write_number
+from data_gen.ipg.posing.answers import Drawn, apart
+from data_gen.ipg.rejection import Reason, Rejected
+from data_gen.ipg.verifier import OPTION_FIGURES, OPTION_GAP
+
+SLIP = "a numerical slip"
+_FARTHEST = 2.0
+_SURVEYED = 80
+
+
+def options(right: float, traps: Mapping[str, float], rank: int, usual: list[float], random: Random) -> dict[str, str]:
+    """The options as written, each with its mistake, shuffled. `rank` of them are smaller in size than the answer."""
+    near = [(name, value / right) for name, value in traps.items() if 1 / _FARTHEST < value / right < _FARTHEST]
+    random.shuffle(near)
+    slips = [(SLIP, _FARTHEST ** (way * random.uniform(0.12, 1))) for way in (1, -1)]
+    for (first, a), (second, b) in [*combinations(near, 2), *((trap, slip) for trap in near for slip in slips)]:
+        corners = {"": right, first: right * a, second: right * b, f"{first}, and {second}": right * a * b}
+        written = {write_number(value, OPTION_FIGURES): mistake for mistake, value in corners.items()}
+        if (
+            sum(factor < 1 for factor in (a, b, a * b)) == rank
+            and all(apart(*pair, OPTION_GAP) for pair in combinations(corners.values(), 2))
+            # An exact answer is round more often than a product of mistakes is.
+            and not any(f"{abs(value):.{OPTION_FIGURES - 1}e}"[OPTION_FIGURES] == "0" for value in corners.values())
+            # Kept with this chance, each corner is as likely to be the answer, whatever sizes are usual.
+            and random.random() * _density(right, usual) < min(_density(value, usual) for value in corners.values())
+        ):
+            return dict(random.sample(list(written.items()), 4))
+    raise Rejected(Reason.CHOICES, "its traps make no fair set of options")
+
+
+@cache
+def usual_sizes(name: str) -> Mapping[str, list[float]]:
+    """By unit, the logarithms of the answers in a fixed sample of a family's draws."""
+    sizes, solved = defaultdict(list), 0
+    for draw in count():
+        with suppress(Rejected):
+            drawn = Drawn(name, LEVELS[solved % len(LEVELS)], draw, symbolic=False)
+            drawn.solve()
+            for each in drawn.traps:
+                sizes[drawn.setup.asks[each].unit].append(math.log(abs(drawn.answers[each])))
+            if (solved := solved + 1) == _SURVEYED:
+                break
+    return sizes
+
+
+def _density(value: float, usual: list[float]) -> float:
+    """Zero beyond all that was seen, which keeps out a sine above 1 and an acceleration above g."""
+    size = math.log(abs(value))
+    if len(usual) < 8 or not min(usual) < size < max(usual):
+        return 0
+    mean = sum(usual) / len(usual)
+    width = 0.35 * math.sqrt(sum((each - mean) ** 2 for each in usual) / len(usual))
+    return sum(math.exp(-(((size - each) / width) ** 2) / 2) for each in usual)
