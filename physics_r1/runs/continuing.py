@@ -16,6 +16,7 @@ from physics_r1.config.begun import (
     recipe_from,
     with_own_defaults,
 )
+from physics_r1.problems.decisions import pending_note
 from physics_r1.runs.folder import DATA_KEYS, base_model, begun_run, find_data, read_run, stored_recipe
 from physics_r1.runs.provenance import Inputs, file_hash, input_hashes, reward_hashes
 from rewards import GRADER_VERSION
@@ -48,7 +49,7 @@ def as_begun(recipe: Recipe) -> tuple[Recipe, list[str]]:
     """
     folder = Path(recipe.output_dir)
     if not (run := begun_run(folder)):
-        return recipe, []
+        return recipe, _pending_decisions(recipe)
     recipe = with_own_defaults(recipe)  # Its `output_dir` may have been set since it was loaded, as in a sweep.
     old, new, kept, notes = flat_settings(stored_recipe(run, folder)), flat_settings(recipe), {}, []
     if own := [f"{key}={json.dumps(value)}" for key, value in own_defaults(run).items() if new[key] == value]:
@@ -62,7 +63,12 @@ def as_begun(recipe: Recipe) -> tuple[Recipe, list[str]]:
                 f"{file} {fate}. This run goes on with the problems that it began with, in {found}. "
                 "For other problems, choose another output_dir."
             )
-    return (recipe_from(new | kept) if kept else recipe), notes
+    return (recipe_from(new | kept) if kept else recipe), notes + _pending_decisions(recipe)
+
+
+def _pending_decisions(recipe: Recipe) -> list[str]:
+    files = (Path(name) for name in (recipe.data.train, recipe.data.validation) if name)
+    return list(filter(None, map(pending_note, filter(Path.is_file, files))))
 
 
 def check_folder(recipe: Recipe, inputs: Inputs | None = None) -> list[str]:
@@ -87,10 +93,10 @@ def _not_edited(file: Path) -> str | None:
     """What may have become of a file, unless the user has edited it, and so expects to train on the edit."""
     if not file.exists():
         return "is gone"
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        built = json.loads(file.with_name("manifest.json").read_bytes())["files"][file.name]["sha256"]
-        if built == file_hash(file):
-            return "has been built again"
+    for record in "manifest.json", "audit.json":
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if json.loads(file.with_name(record).read_bytes())["files"][file.name]["sha256"] == file_hash(file):
+                return "has been built again"
     return None
 
 

@@ -76,7 +76,7 @@ def find_data(folder: Path, key: str) -> Path | None:
     run = _required_run(folder)
     if content := run["hashes"][key]:
         given = Path(moved(run["recipe"], folder)[key])
-        for file in given, _own_copy(folder, content), earlier_build(given, content):
+        for file in given, own_copy(folder, content), earlier_build(given, content):
             with suppress(InputError):  # It has been damaged.
                 if file.is_file() and data_hash(file) == content:
                     return file.resolve()
@@ -98,7 +98,7 @@ def record_start(
     with disk_errors(folder):
         for key in DATA_KEYS:
             if content := inputs.hashes[key]:
-                file, copy = Path(settings[key]).resolve(), _own_copy(folder, content)
+                file, copy = Path(settings[key]).resolve(), own_copy(folder, content)
                 _copy_data(settings[key], copy)
                 # A copy only stands in, so that the run's first command still names its data.
                 if begun and file in (copy.resolve(), earlier_build(file.parent, content)):
@@ -132,7 +132,7 @@ def _required_run(folder: Path) -> dict[str, Any]:
     raise InputError(f"{folder} is no run: there is no {folder / 'run.json'}.")
 
 
-def _own_copy(folder: Path, content: str) -> Path:
+def own_copy(folder: Path, content: str) -> Path:
     return folder / _OWN_COPIES / f"{content[:16]}.jsonl"
 
 
