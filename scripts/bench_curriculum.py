@@ -14,11 +14,13 @@ from physics_r1.evaluation.statistics import interval
 from physics_r1.model.loading import load_prompt_builder
 from physics_r1.pool.curriculum.counts import apply_band, count_passes
 from physics_r1.pool.curriculum.settings import curriculum_settings
+from physics_r1.rollouts.driver import Driver
+from physics_r1.runtime.channel import Channel
 from physics_r1.runtime.ranks import Ranks
-from physics_r1.runtime.signals import StopRequest
 from physics_r1.sampling.transformers.sampler import TransformersSampler
-from physics_r1.training.collecting.collector import Collector, Stream
+from physics_r1.training.collecting.collector import Collector
 from physics_r1.training.collecting.group_sampler import GroupSampler
+from physics_r1.training.collecting.stream import Stream
 from physics_r1.training.monitoring.metrics import Stopwatch
 from physics_r1.training.objective.advantages import is_informative
 from physics_r1.training.policy.policy import Policy
@@ -40,7 +42,7 @@ builder, ranks = load_prompt_builder(recipe.model, recipe.prompt), Ranks(recipe)
 policy = Policy(recipe, builder, ranks)
 sampler = TransformersSampler(policy.model, builder, policy.dtype, recipe.sampler.batch_size)
 with open_grader(recipe.reward, recipe.grading) as grader:
-    group_sampler = GroupSampler(sampler, policy, builder, grader, ranks, StopRequest(), Stopwatch())
+    group_sampler = GroupSampler(Driver(sampler, builder, Channel()), policy, grader, Stopwatch())
     groups = Collector(recipe, Pool(problems, builder), group_sampler).collect(Stream(), 0).sampled
 informative = {group.problem_id: float(is_informative(group, "correctness")) for group in groups}
 

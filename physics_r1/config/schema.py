@@ -107,19 +107,36 @@ class Rollout(Section):
     temperature: PositiveFloat = 1.0
     """Used by sampler and trainer alike. There is no top-p or top-k, as they would bias the gradient."""
     max_rounds: PositiveInt = 6
-    """The most rounds of dynamic sampling for a batch. Together they sample up to 2 x this x `prompts` groups."""
+    """The cap on dynamic sampling: one batch looks at up to 2 x this x `prompts` groups."""
+    probe: NonNegativeInt = 0
+    """Sample this many rollouts first, and the rest only if the group is likely to be mixed. 0 samples all at once."""
+    thinking_budget: PositiveInt | None = None
+    """Close the thinking of a response that has this many tokens, so that it can answer within `max_tokens`."""
     revisit: Annotated[float, Field(ge=0.01, le=1)] = 0.1
     """The lowest chance of sampling a problem whose groups have been all right or all wrong. 1 never skips one."""
     max_empty_batches: PositiveInt = 3
     """The run saves and stops after this many batches in a row in which no group passed the filter."""
     staleness: NonNegativeInt = 0
-    """How many steps old a rollout may be. Above 0, surplus groups are kept and servers sample during the update."""
+    """How many steps old a rollout may be. Above 0, unfinished ones go on under new weights, and servers never stop."""
 
     @model_validator(mode="after")
     def _buffer_fits(self) -> Self:
         if self.buffer > self.max_tokens:
             raise ValueError("rollout.overlong_buffer is above rollout.max_tokens. Lower it")
         return self
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.probe and not 2 <= self.probe < self.group_size:
+            raise ValueError(f"rollout.probe must be 0, or from 2 to below rollout.group_size ({self.group_size})")
+        if (self.thinking_budget or 0) >= self.max_tokens:
+            raise ValueError(f"rollout.thinking_budget leaves no answer within rollout.max_tokens ({self.max_tokens})")
+        return self
+
+    @property
+    def most_groups(self) -> int:
+        """That one batch may look at."""
+        return 2 * self.max_rounds * self.prompts
 
     @property
     def buffer(self) -> int:
@@ -295,6 +312,8 @@ class Recipe(Section):
                 f"rollout.prompts ({self.rollout.prompts}) must be a multiple of optimizer.updates "
                 f"({self.optimizer.updates}), so that updates are of one size"
             )
+        if self.rollout.probe and self.algorithm.filter == "none":
+            raise ValueError("algorithm.filter=none keeps every group, so probes save nothing. Set rollout.probe=0")
         if self.sampler.precision == "fp8" and self.sampler.kind == "transformers":
             raise ValueError("only vLLM samples in FP8. Set sampler.kind=vllm, or sampler.precision=model")
         if self.sampler.precision == "fp8" and self.algorithm.correction_cap is None:

@@ -58,6 +58,10 @@ def load_model(settings: schema.Model, dtype: torch.dtype) -> Any:
         raise InputError(
             f"The model '{settings.name}' lacks {len(missing)} weights, such as {missing[0]}. Copy it again."
         )
+    if not torch.cuda.is_available():
+        # They lie where the file has them. A CPU's product with one row rounds by its address, which a resume changes.
+        for parameter in model.parameters():
+            parameter.data = parameter.data.clone()
     return model
 
 

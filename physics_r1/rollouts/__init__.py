@@ -1,4 +1,4 @@
-"""Asks a finished model, local or hosted, N times, and keeps its responses. Evals and the curriculum use it.
+"""Asks a model N times. Training, validation, evals and the curriculum all sample through `driver.py`.
 
-Start with `model_spec.py`, which says what `--model` names, then `local.py` or `hosted.py`.
+For a finished model, start with `model_spec.py`, which says what `--model` names, then `local.py` or `hosted.py`.
 """

@@ -1,16 +1,16 @@
 """Samples from a model on this machine, through the training samplers, with one process for each GPU."""
 
+import copy
 import os
 import shutil
 import socket
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
-from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 import torch.multiprocessing
@@ -22,38 +22,46 @@ from data_gen.problem import Problem
 from physics_r1.hub.models import model_folder
 from physics_r1.model.decoding import Decoding
 from physics_r1.model.loading import compute_dtype, load_model, load_prompt_builder
-from physics_r1.model.prompts import PromptBuilder
+from physics_r1.model.prompts import Prompt, PromptBuilder
 from physics_r1.problems.questions import askable, asked_as
+from physics_r1.rollouts.driver import Driver
 from physics_r1.rollouts.model_spec import ModelSpec
 from physics_r1.rollouts.responses import Journal, Response, encoded
+from physics_r1.rollouts.tasks import Asking, Task
 from physics_r1.runs.checkpoints import check_files
+from physics_r1.runtime.channel import Channel
 from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.gpus import count_gpus
 from physics_r1.runtime.outputs import file_errors
 from physics_r1.runtime.progress import progress, say
+from physics_r1.runtime.ranks import Ranks
 from physics_r1.runtime.seeds import derive_seed
 from physics_r1.sampling.choose import engine_sampler, sampler_kind
-from physics_r1.sampling.protocol import Request, Sampler
+from physics_r1.sampling.protocol import Sampler
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 
 Wanted = Sequence[tuple[Problem, list[int]]]
 """Each problem, with the numbers of the samples that it still lacks."""
-
-_VLLM_BATCH = 128
-"""Responses that an engine makes between two saves."""
+Work = Sequence[tuple[ModelSpec, Wanted, Journal]]
 
 
 def sample_locally(spec: ModelSpec, wanted: Wanted, journal: Journal) -> None:
+    sample_together([(spec, wanted, journal)])
+
+
+def sample_together(work: Work) -> None:
+    """In one start of the engines. The specs are of one model, and may differ in their prompts and their sampling."""
+    spec = work[0][0]
     recipe, gpus = spec.recipe, count_gpus()
     kind, count = sampler_kind(recipe.sampler), recipe.distributed.processes or gpus or 1
     if gpus and count > gpus:
         raise InputError(f"distributed.processes is {count}, and this machine has {gpus} GPUs. Lower it.")
     if spec.checkpoint:
         check_files(spec.checkpoint, under="model/")
-    total = sum(len(samples) for _, samples in wanted)
+    total = sum(len(samples) for _, wanted, _ in work for _, samples in wanted)
     say(f"Sampling {total:,} responses from {spec.name} with {kind}, on {count} x {'GPU' if gpus else 'CPU'}.")
     if kind == "transformers" and count == 1:
-        _sample_share(0, 1, kind, spec, wanted, journal)
+        _sample(kind, work, None)
         return
     # vLLM gives all of its memory back only when its process ends, and a local judge may need it next.
     with socket.socket() as probe:
@@ -61,7 +69,7 @@ def sample_locally(spec: ModelSpec, wanted: Wanted, journal: Journal) -> None:
         port = probe.getsockname()[1]
     faults = torch.multiprocessing.get_context("spawn").SimpleQueue()
     try:
-        torch.multiprocessing.spawn(_be_rank, (count, port, faults, kind, spec, wanted, journal), count)
+        torch.multiprocessing.spawn(_be_rank, (count, port, faults, kind, work), count)
     except torch.multiprocessing.ProcessExitedException as ended:
         if not faults.empty():
             raise faults.get() from None
@@ -69,14 +77,14 @@ def sample_locally(spec: ModelSpec, wanted: Wanted, journal: Journal) -> None:
         raise RunError(f"Sampling process {ended.error_index} {cause} The same command continues.") from None
 
 
-def _be_rank(rank: int, count: int, port: int, faults: "SimpleQueue[Exception]", *work: Any) -> None:
+def _be_rank(rank: int, count: int, port: int, faults: "SimpleQueue[Exception]", kind: str, work: Work) -> None:
     sizes = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": count, "LOCAL_WORLD_SIZE": count, "MASTER_PORT": port}
     os.environ.update({name: str(size) for name, size in sizes.items()}, MASTER_ADDR="127.0.0.1")
     torch.set_num_threads(max(1, torch.get_num_threads() // count))
-    status = 0
+    status, (spec, _, journal) = 0, work[0]
     try:
         with file_errors():
-            _sample_share(rank, count, *work)
+            _sample(kind, work, Ranks(spec.recipe.model_copy(update={"output_dir": str(journal.folder)})))
     except (InputError, RunError) as error:
         faults.put(error)
         status = 1
@@ -85,65 +93,81 @@ def _be_rank(rank: int, count: int, port: int, faults: "SimpleQueue[Exception]",
     os._exit(status)
 
 
-def _sample_share(rank: int, count: int, kind: str, spec: ModelSpec, wanted: Wanted, journal: Journal) -> None:
+def _sample(kind: str, work: Work, ranks: Ranks | None) -> None:
     transformers.utils.logging.disable_progress_bar()
-    builder = load_prompt_builder(spec.recipe.model, spec.recipe.prompt)
-    size = spec.recipe.sampler.batch_size if kind == "transformers" else _VLLM_BATCH
+    recipe = work[0][0].recipe
+    builder, channel = load_prompt_builder(recipe.model, recipe.prompt), Channel(ranks)
     try:
-        with _open_sampler(kind, spec, builder, rank, journal.folder) as sampler:
-            engine, place = divmod(rank, sampler.ranks_per_engine)
-            share = wanted[engine :: count // sampler.ranks_per_engine]
-            what = "Sampling" if count == 1 else f"Sampling on rank {rank}"
-            with progress(what, sum(len(samples) for _, samples in share), bar=count == 1) as advance:
-                for responses in map(partial(_respond, sampler, builder, spec), _batches(share, size)):
-                    if not place:
-                        journal.add(responses)
-                        advance(len(responses))
+        driver = Driver(_open_sampler(kind, work, builder, ranks), builder, channel)
+        for spec, wanted, journal in work:
+            own = copy.copy(builder)
+            own.settings = spec.recipe.prompt
+            decoding = Decoding().overridden(spec.temperature, spec.top_p, spec.top_k)
+            asking = Asking("eval", partial(_prompt, own), decoding, spec.max_tokens, spec.thinking_budget)
+            total = sum(len(samples) for _, samples in wanted)
+            with nullcontext(None) if channel.rank else progress("Sampling", total, bar=channel.count == 1) as advance:
+                driver.run(_Journaled(spec.seed, wanted, own, journal, advance), asking)
+        driver.close()
+        if ranks:
+            ranks.barrier()  # The others need the first rank's store until they have finished.
     except torch.OutOfMemoryError:
         raise RunError(
             "The GPU ran out of memory. Lower sampler.batch_size or sampler.gpu_memory; the same command continues."
         ) from None
 
 
-def _batches(wanted: Wanted, size: int) -> Iterator[Wanted]:
-    step = max(1, size // max((len(samples) for _, samples in wanted), default=1))
-    return (wanted[start : start + step] for start in range(0, len(wanted), step))
+def _prompt(builder: PromptBuilder, problem: Problem) -> Prompt:
+    return builder.build(askable(problem, builder.sees_images)[0], response_tokens=1)
 
 
-def _respond(sampler: Sampler, builder: PromptBuilder, spec: ModelSpec, batch: Wanted) -> list[Response]:
-    responses: list[Response] = []
-    asked, decoding = [], Decoding().overridden(spec.temperature, spec.top_p, spec.top_k)
-    for problem, samples in batch:
-        shown, lacking = askable(problem, builder.sees_images)
+class _Journaled:
+    """The driver's plan for an eval: every response is saved as it ends, and then forgotten."""
+
+    tasks = ()
+
+    def __init__(
+        self, seed: int, wanted: Wanted, builder: PromptBuilder, journal: Journal, advance: Callable[[int], None] | None
+    ) -> None:
+        self._builder, self._journal, self._advance = builder, journal, advance
+        self._waiting = (Task(problem, derive_seed(seed, "eval", problem.id), samples) for problem, samples in wanted)
+        self._left = sum(len(samples) for _, samples in wanted)
+        self._saved: WeakKeyDictionary[Task, set[int]] = WeakKeyDictionary()
+
+    @property
+    def done(self) -> bool:
+        return not self._left
+
+    def review(self, changed: Collection[Task]) -> Iterable[Task]:
+        if responses := [response for task in changed for response in self._news(task)]:
+            self._journal.add(responses)
+            self._left -= len(responses)
+            if self._advance:
+                self._advance(len(responses))
+        return ()
+
+    def next(self) -> Task | None:
+        return next(self._waiting, None)
+
+    def _news(self, task: Task) -> Iterator[Response]:
+        problem, saved = task.problem, self._saved.setdefault(task, set())
+        lacking = askable(problem, self._builder.sees_images)[1]
         respond = partial(Response, problem.id, without_figure=lacking, thinking_known=True, **asked_as(problem))
-        try:
-            prompt = builder.build(shown, response_tokens=1)
-        except InputError as fault:
-            responses += [
-                respond(sample=sample, content=b"", error=f"it could not be asked: {fault}") for sample in samples
-            ]
-            continue
-        room = min(spec.max_tokens, (builder.context or sys.maxsize) - len(prompt.ids))
-        seed = derive_seed(spec.seed, "eval", problem.id, samples[0])
-        asked.append((Request(prompt, len(samples), room, seed=seed, **asdict(decoding)), samples, respond))
-    groups = sampler.sample([request for request, _, _ in asked], lambda: False) if asked else []
-    for (request, samples, respond), group in zip(asked, groups or [], strict=True):
-        for sample, made in zip(samples, group, strict=True):
-            text, opened = encoded(builder.decode(made.ids)), request.prompt.thinking_open
-            responses.append(
-                respond(
-                    sample=sample, content=text, truncated=made.truncated, thinking_open=opened, tokens=len(made.ids)
-                )
-            )
-    return responses
+        for sample in sorted(set(task.numbers if task.fault else task.ended) - saved):
+            saved.add(sample)
+            if task.fault:
+                yield respond(sample=sample, content=b"", error=f"it could not be asked: {task.fault}")
+            else:
+                made = task.completions[sample]
+                text, opened = encoded(self._builder.decode(made.ids.tolist())), task.thinking_open
+                yield respond(sample, text, truncated=made.truncated, thinking_open=opened, tokens=len(made.ids))
 
 
-@contextmanager
-def _open_sampler(kind: str, spec: ModelSpec, builder: PromptBuilder, rank: int, scratch: Path) -> Iterator[Sampler]:
+def _open_sampler(kind: str, work: Work, builder: PromptBuilder, ranks: Ranks | None) -> Sampler:
     """Starts a training sampler on weights that lie on disk. Called on all ranks."""
+    spec, _, journal = work[0]
     recipe = spec.recipe
     if kind == "transformers":
-        device = torch.device("cuda", rank) if torch.cuda.is_available() else torch.device("cpu")
+        device = ranks.device if ranks else torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
         dtype = compute_dtype(recipe.model, device)
         model = load_model(recipe.model, dtype)
         if spec.adapter:
@@ -151,21 +175,16 @@ def _open_sampler(kind: str, spec: ModelSpec, builder: PromptBuilder, rank: int,
 
             # It stays apart, as in training: merged into bfloat16, much of it would be rounded away.
             model = peft.PeftModel.from_pretrained(model, spec.adapter, torch_device="cpu").get_base_model()
-        yield TransformersSampler(model.to(device).eval(), builder, dtype, recipe.sampler.batch_size)
-        return
+        return TransformersSampler(model.to(device).eval(), builder, dtype, recipe.sampler.batch_size)
 
-    from physics_r1.runtime.ranks import Ranks
-
-    longest = recipe.prompt.max_tokens + spec.max_tokens
+    assert ranks
+    longest = max(each.recipe.prompt.max_tokens + each.max_tokens for each, _, _ in work)
     options = {"max_model_len": min(longest, builder.context or longest)} | recipe.sampler.engine_options
     settings = recipe.sampler.model_copy(update={"engine_options": options})
-    recipe = recipe.model_copy(update={"output_dir": str(scratch), "sampler": settings})
-    ranks = Ranks(recipe)
+    recipe = recipe.model_copy(update={"output_dir": str(journal.folder), "sampler": settings})
     sampler = engine_sampler(kind, recipe, builder, ranks, spec.seed)
-    sampler.publish(_SavedWeights(spec, ranks.first))
-    yield sampler
-    ranks.barrier()  # The others need the first rank's store and its copy of the adapter for as long as they sample.
-    sampler.close()
+    sampler.publish(_SavedWeights(spec, ranks.first), 0)
+    return sampler
 
 
 class _SavedWeights:

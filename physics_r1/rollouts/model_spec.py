@@ -46,6 +46,7 @@ class ModelSpec:
     top_k: int | None = 0
     """For each of the three, None is the model's own."""
     max_tokens: int = MAX_TOKENS
+    thinking_budget: int | None = None
     seed: int = 0
     benchmarks_instruction: bool = False
 
@@ -60,7 +61,7 @@ class ModelSpec:
             "max_tokens": self.max_tokens,
             "seed": self.seed,
             "prompt": self.recipe.prompt.model_dump(mode="json", exclude={"max_tokens"}),
-        }
+        } | ({"thinking_budget": self.thinking_budget} if self.thinking_budget else {})
 
     def contents(self) -> dict[str, str | None]:
         """What lies behind the name: fingerprints of folders, or the commit that the cache has. Uses no network."""

@@ -11,7 +11,7 @@ from data_gen.errors import InputError
 from data_gen.files import sync, write_whole
 from physics_r1.runtime.outputs import refuse_later_format
 
-FORMAT = 1
+FORMAT = 2
 _STATE = "state.json"
 
 

@@ -14,11 +14,13 @@ from data_gen.files import locked
 from physics_r1.config import Recipe
 from physics_r1.model.loading import load_prompt_builder, model_commit
 from physics_r1.model.prompts import PromptBuilder
+from physics_r1.rollouts.driver import Driver
 from physics_r1.runs.checkpoints import Checkpoints
 from physics_r1.runs.continuing import as_begun, check_folder
 from physics_r1.runs.folder import read_run, record_start
 from physics_r1.runs.provenance import input_hashes
 from physics_r1.runs.records import Records
+from physics_r1.runtime.channel import Channel
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.runtime.seeds import derive_seed
 from physics_r1.runtime.signals import StopRequest
@@ -30,7 +32,7 @@ from physics_r1.training.collecting.group_sampler import GroupSampler
 from physics_r1.training.footprint import parks_trainer
 from physics_r1.training.learner import Learner
 from physics_r1.training.loop import Loop
-from physics_r1.training.monitoring.costs import Costs, Metered
+from physics_r1.training.monitoring.costs import Costs
 from physics_r1.training.monitoring.diagnoses import memory_errors
 from physics_r1.training.monitoring.metrics import Stopwatch
 from physics_r1.training.monitoring.reporter import Reporter
@@ -82,8 +84,10 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
     costs = Costs(recipe, ranks, policy)
     stopwatch.watch = costs.watching_memory
     sampler = _sampler(kind, pinned, builder, ranks, policy, run_state.step, stop)
-    group_sampler = GroupSampler(Metered(sampler, costs), policy, builder, grader, ranks, stop, stopwatch)
-    closing.callback(group_sampler.close)
+    driver = Driver(sampler, builder, Channel(ranks, recipe.distributed.timeout_minutes), stop)
+    closing.callback(driver.close)
+    driver.on_tick = costs.tracer.tick
+    group_sampler = GroupSampler(driver, policy, grader, stopwatch)
     place = f"{ranks.count} x {torch.cuda.get_device_name() if ranks.device.type == 'cuda' else 'CPU'}"
     reporter.say(f"Training {recipe.model.name} on {place} in {str(policy.dtype)[6:]}. Sampler: {sampler.name}.")
     reporter.say(policy.path)

@@ -1,12 +1,14 @@
 """The vocabulary of the loop: a rollout, and a group of them."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rewards import Score, Status, Verdict
+from physics_r1.rollouts.tasks import Task
+from physics_r1.sampling.protocol import FORCED
+from rewards import Score, Status
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +19,8 @@ class Rollout:
     sampler_log_probs: NDArray[np.float32]
     truncated: bool
     score: Score
+    versions: NDArray[np.int32]
+    """For each token, how many steps the policy that drew it had taken. `FORCED` for one that was not drawn."""
 
     @property
     def correct(self) -> bool:
@@ -27,6 +31,11 @@ class Rollout:
         """False where the grader failed, which says nothing about the response."""
         return self.score.verdict.status not in (Status.TIMEOUT, Status.UNGRADABLE)
 
+    @property
+    def drawn(self) -> NDArray[np.bool_]:
+        """For each token, whether the policy chose it. The others closed its thinking at the budget."""
+        return np.not_equal(self.versions, FORCED)
+
 
 @dataclass(frozen=True, eq=False)
 class Group:
@@ -35,32 +44,12 @@ class Group:
     problem_id: str
     prompt_tokens: int
     version: int
-    """How many steps the policy that sampled it had taken."""
+    """How many steps the policy had taken when its first rollout began."""
     rollouts: list[Rollout]
 
-    def to_json(self) -> dict[str, Any]:
-        rollouts = [
-            {
-                "ids": rollout.ids.tolist(),
-                "sampler_log_probs": rollout.sampler_log_probs.tolist(),
-                "truncated": rollout.truncated,
-                "reward": rollout.score.reward,
-                "terms": rollout.score.terms,
-                "verdict": [rollout.score.verdict.status, rollout.score.verdict.reason, rollout.score.verdict.answer],
-            }
-            for rollout in self.rollouts
-        ]
-        return vars(self) | {"rollouts": rollouts}
-
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        rollouts = [
-            Rollout(
-                np.array(row["ids"], np.int32),
-                np.array(row["sampler_log_probs"], np.float32),
-                row["truncated"],
-                Score(row["reward"], Verdict(Status(row["verdict"][0]), *row["verdict"][1:]), row["terms"]),
-            )
-            for row in stored["rollouts"]
-        ]
-        return cls(stored["problem_id"], stored["prompt_tokens"], stored["version"], rollouts)
+    def of(cls, task: Task) -> Self:
+        """The task's responses that have a score."""
+        scored = ((task.completions[number], task.scores[number]) for number in sorted(task.scores))
+        rollouts = [Rollout(row.ids, row.log_probs, row.truncated, score, row.versions) for row, score in scored]
+        return cls(task.problem.id, task.prompt_tokens, task.since or 0, rollouts)

@@ -1,5 +1,6 @@
 """The algorithm: collect informative groups, learn from them, then log, validate and save."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,8 +10,9 @@ from physics_r1.runs.records import best_step
 from physics_r1.runtime.errors import DeadEnd, RunError, Stopped
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.training.backends.plain import learning_rate
-from physics_r1.training.collecting.collector import Batch, Collector
+from physics_r1.training.collecting.collector import TRAINING, Collector
 from physics_r1.training.collecting.group_sampler import GroupSampler
+from physics_r1.training.collecting.window import Batch
 from physics_r1.training.groups import Group
 from physics_r1.training.learner import Learner
 from physics_r1.training.monitoring.costs import Costs
@@ -59,13 +61,15 @@ class Loop:
         recipe, done = self.recipe, self.run_state.step
         self.stopwatch.lap()
         self.costs.begin(done + 1)
-        batch = self._collect()
-        probe = self.collector.probe(batch, done) if all(group.version < done for group in batch.groups) else []
-        if done + 1 < recipe.steps:
-            self.collector.sample_ahead(batch.stream, done)
+        with self.costs.tracer("sample"):
+            batch = self._collect()
+        usage = self.group_sampler.driver.usage(TRAINING)
+        self.stopwatch.move(usage.grading_seconds, "sample", to="grade")
+        fresh = self.collector.fresh_groups(batch, done)
+        self.collector.sample_ahead(done)
         with self.stopwatch("publish"):
             self.group_sampler.sleep()
-        gaps = self.learner.measure_gaps(probe, done) if probe else {}
+        gaps = self.learner.measure_gaps(fresh, done) if fresh else {}
 
         def before_first_update(measured: dict[str, float]) -> None:
             gaps.update(measured)
@@ -77,7 +81,7 @@ class Loop:
         rate = learning_rate(recipe.optimizer, done, recipe.steps)
         with self.stopwatch("update"):
             learned = self.learner.learn(batch.groups, done, rate, before_first_update)
-        times = self.stopwatch.lap()
+        times, updates = self.stopwatch.lap(), self.learner.plan(batch.groups)
 
         metrics = {
             "step": done + 1,
@@ -88,13 +92,15 @@ class Loop:
             "groups": len(batch.groups),
             "stale_groups": sum(group.version < done for group in batch.groups),
             "sampled_groups": len(batch.sampled),
-            "rounds": batch.rounds,
+            "rounds": math.ceil(len(batch.sampled) / (2 * recipe.rollout.prompts)),
+            "sampled_tokens": usage.tokens,
+            "discarded_tokens": batch.discarded_tokens,
+            "carried_tokens": sum(len(row.ids) for group in batch.stream.begun for row in group.completions.values()),
             "epoch": batch.stream.cursor / len(self.pools.train.ids),
             **times,
-            **self.costs.metrics(self.learner.plan(batch.groups), times["seconds_update"], self.group_sampler.sampler),
+            **self.costs.metrics(updates, times["seconds_update"], usage, self.group_sampler.sampler),
         }
-        carried = [group for group in batch.groups if group not in batch.sampled]
-        self.reporter.step(metrics, carried + batch.sampled, batch.groups, self.pools.train)
+        self.reporter.step(metrics, batch.sampled, batch.groups, self.pools.train)
         history = (*self.run_state.gaps, gaps["logprob_gap"]) if gaps else self.run_state.gaps
         self.run_state, self._can_save = RunState(done + 1, batch.stream, history), True
 
@@ -102,12 +108,12 @@ class Loop:
         """An empty batch is not a step. Its groups still count in the next one's accuracy."""
         stream, done = self.run_state.stream, self.run_state.step
         wasted: list[Group] = []
-        rounds = 0
+        discarded = 0
         for _ in range(self.recipe.rollout.max_empty_batches):
             batch = self.collector.collect(stream, done)
-            stream, wasted, rounds = batch.stream, wasted + batch.sampled, rounds + batch.rounds
+            stream, wasted, discarded = batch.stream, wasted + batch.sampled, discarded + batch.discarded_tokens
             if batch.groups:
-                return replace(batch, sampled=wasted, rounds=rounds)
+                return replace(batch, sampled=wasted, discarded_tokens=discarded)
             self.reporter.say(f"None of {len(batch.sampled)} sampled groups was informative.")
         cause = stall_message(wasted, self.recipe)
         self.reporter.rollouts(f"step-{done + 1:06d}", wasted, self.pools.train, [])

@@ -42,6 +42,10 @@ class Pool:
         except InputError as error:  # It was sound when the run began.
             raise InputError(f"Problem '{problem_id}' has changed: {error}.") from None
 
+    def prompt_of(self, problem: Problem) -> Prompt:
+        """For a problem as the first rank has sent it."""
+        return self.prompt(problem.id)
+
 
 @dataclass(frozen=True)
 class Pools:

@@ -11,9 +11,10 @@ from physics_r1.runs.checkpoints import Checkpoints, DamagedCheckpoint, check_fi
 from physics_r1.runs.folder import disk_errors
 from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.ranks import Ranks
-from physics_r1.training.collecting.collector import Stream
-from physics_r1.training.groups import Group
+from physics_r1.training.collecting.stream import Stream
 from physics_r1.training.policy.policy import Policy
+
+_ROLLOUTS = "rollouts.npz"
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,12 @@ class RunState:
 
 def save_checkpoint(checkpoints: Checkpoints, run_state: RunState, policy: Policy, ranks: Ranks) -> None:
     partial = checkpoints.partial
-    carried = [group.to_json() for group in run_state.stream.carried]
-    state = {"ranks": ranks.count, "stream": vars(run_state.stream) | {"carried": carried}, "gaps": run_state.gaps}
+    stream, tokens = run_state.stream.stored()
+    state = {"ranks": ranks.count, "stream": stream, "gaps": run_state.gaps}
     guarded = disk_errors(checkpoints.path(run_state.step))
     try:
         ranks.once(guarded(lambda: partial.mkdir(parents=True)))
+        ranks.once(guarded(lambda: tokens and (partial / _ROLLOUTS).write_bytes(tokens)))
         policy.save(partial / "model")
         guarded(policy.optimizer.save)(partial)
         ranks.barrier()
@@ -78,5 +80,5 @@ def _run_state(state: dict[str, Any], path: Path, recipe: Recipe, ranks: Ranks) 
         )
     if state["step"] > recipe.steps:
         raise InputError(f"{path} is past steps={recipe.steps}. Raise steps, or choose another output_dir.")
-    carried = tuple(map(Group.from_json, state["stream"]["carried"]))
-    return RunState(state["step"], Stream(**state["stream"] | {"carried": carried}), tuple(state["gaps"]))
+    tokens = (path / _ROLLOUTS).read_bytes() if _ROLLOUTS in state["files"] else b""
+    return RunState(state["step"], Stream.read(state["stream"], tokens), tuple(state["gaps"]))

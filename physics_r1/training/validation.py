@@ -38,9 +38,10 @@ class Validation:
         recipe, drawing = self._recipe, self._decoding
         problems = [(name, derive_seed(recipe.seed, "validation", name)) for name in self._pool.ids]
         size = recipe.validation.samples, recipe.rollout.max_tokens
+        cuts, budget = (drawing.top_p, drawing.top_k), recipe.rollout.thinking_budget
         with self._grader() as grader:
             return self._group_sampler.groups(
-                Round(self._pool, problems, *size, drawing.temperature, step, drawing.top_p, drawing.top_k, grader)
+                Round(self._pool, problems, *size, drawing.temperature, step, *cuts, grader, budget)
             )
 
     def prepare(self) -> list[str]:

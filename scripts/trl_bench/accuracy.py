@@ -9,6 +9,7 @@ from data_gen.problem import read_problems
 from physics_r1.config import Recipe
 from physics_r1.model.loading import compute_dtype, load_prompt_builder
 from physics_r1.runs.held_out import split
+from physics_r1.sampling.blocking import sample
 from physics_r1.sampling.protocol import Request
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 from rewards import load_reward
@@ -52,9 +53,9 @@ def held_out_accuracy(model: Any, recipe: Recipe) -> float:
     _, problems = split(read_problems(recipe.data.train), recipe.data.validation_size)
     sampler = TransformersSampler(model, builder, compute_dtype(recipe.model, model.device), len(problems))
     requests = [Request(builder.build(problem), 1, recipe.rollout.max_tokens, 0, 0) for problem in problems]
-    groups = sampler.sample(requests, lambda: False) or []
+    groups = sample(sampler, requests)
     scores = [
-        reward.score(builder.decode(completion.ids), problem.record())
+        reward.score(builder.decode(completion.ids.tolist()), problem.record())
         for problem, [completion] in zip(problems, groups, strict=True)
     ]
     return sum(score.verdict.correct for score in scores) / len(problems)

@@ -4,7 +4,6 @@ Such a round takes a quarter of an hour, and at its start all responses are shor
 filled at once, with responses as far along as running ones are, and the clock starts when it has read them.
 """
 
-from dataclasses import replace
 from random import Random
 from types import SimpleNamespace
 from typing import Any
@@ -15,7 +14,6 @@ import numpy as np
 from data_gen.problem import read_problems
 from physics_r1.config import load_recipe
 from physics_r1.model.loading import compute_dtype, load_model, load_prompt_builder
-from physics_r1.model.prompts import Prompt
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.sampling.choose import engine_sampler, sampler_kind
 from physics_r1.sampling.protocol import Request
@@ -49,7 +47,7 @@ def measure(step: Step, name: str) -> dict[str, float]:
     builder.stop_ids = []
     sampler: Any = engine_sampler(sampler_kind(recipe.sampler), recipe, builder, ranks, seed=0)
     model = load_model(recipe.model, compute_dtype(recipe.model, ranks.device))
-    sampler.publish(SimpleNamespace(has_adapter=False, named_tensors=model.named_parameters))
+    sampler.publish(SimpleNamespace(has_adapter=False, named_tensors=model.named_parameters), 0)
     config, core = sampler._engine.vllm_config, sampler._engine.engine_core
     cache = config.cache_config.num_gpu_blocks * config.cache_config.block_size
 
@@ -62,9 +60,9 @@ def measure(step: Step, name: str) -> dict[str, float]:
     random.shuffle(ages)
     requests = []
     for place, age in enumerate([*ages, *[0] * running]):  # Fresh responses wait for those that end.
-        prompt = _continued(prompts[place // group_size % len(prompts)], random.choices(range(256), k=age))
+        prompt, begun = prompts[place // group_size % len(prompts)], random.choices(range(256), k=age)
         length = random.choice([length for length in lengths if length > age])
-        requests.append(Request(prompt, 1, length - age, recipe.rollout.temperature, place))
+        requests.append(Request(prompt, 1, length - age, recipe.rollout.temperature, place, begun=begun))
 
     marks: list[tuple[float, int]] = []
     tokens, original = 0, core.get_output
@@ -79,7 +77,9 @@ def measure(step: Step, name: str) -> dict[str, float]:
         return outputs
 
     with patch.object(core, "get_output", count_tokens):
-        sampler.sample(requests, lambda: len(marks) == len(borders))
+        for key, request in enumerate(requests):
+            sampler.add(key, request)
+        sampler.advance(lambda: len(marks) == len(borders))
     (start, before), (end, after) = marks
     return {
         "tokens_per_second": (after - before) / (end - start),
@@ -87,7 +87,3 @@ def measure(step: Step, name: str) -> dict[str, float]:
         "running_responses": running,
         "gpu_memory": config.cache_config.gpu_memory_utilization,
     }
-
-
-def _continued(prompt: Prompt, ids: list[int]) -> Prompt:
-    return replace(prompt, ids=prompt.ids + ids, bare_ids=prompt.bare_ids + ids)

@@ -1,7 +1,7 @@
 """Our side."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +14,9 @@ from physics_r1.config import Recipe
 from physics_r1.model.loading import load_prompt_builder
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.runtime.signals import StopRequest
+from physics_r1.sampling.blocking import sample
 from physics_r1.sampling.choose import sampler_kind
-from physics_r1.sampling.protocol import Completion, Request
+from physics_r1.sampling.protocol import Output, Request
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 from physics_r1.sampling.vllm.colocated import ColocatedSampler
 from physics_r1.training.assemble import run_rank
@@ -45,11 +46,11 @@ def measure(work: Work) -> Result:
     assert learned["grad_norm"], "the update had no gradient"
     peak, start = peak_bytes(), clock()
     requests = [
-        Request(builder.build(problem), GROUP, case.sampled_tokens, recipe.rollout.temperature, seed)
+        Request(builder.build(problem), GROUP, case.sampled_tokens, recipe.rollout.temperature, seed * GROUP)
         for seed, problem in enumerate(work.problems[: case.sampled_groups])
     ]
     sampler = TransformersSampler(policy.model, builder, policy.dtype, recipe.sampler.batch_size)
-    sampled = [completion for group in sampler.sample(requests, lambda: False) or [] for completion in group]
+    sampled = [completion for group in sample(sampler, requests) for completion in group]
     return Result(
         update_seconds,
         sum(len(ids) for rows in responses for ids in rows),
@@ -64,19 +65,21 @@ def whole_step(step: Step) -> dict[str, Any]:
     """The metrics of a run's second step. The run is the real one, less its checkpoints."""
     recipe = step.recipe()
     kind = ColocatedSampler if sampler_kind(recipe.sampler) == "vllm" else TransformersSampler
-    original, rounds = kind.sample, [step.lengths(warm_up=True), step.lengths()]
+    add, advance, lengths = kind.add, kind.advance, iter([*step.lengths(warm_up=True), *step.lengths()])
+    size = recipe.rollout.group_size
 
-    def sample(sampler: Any, requests: Sequence[Request], cancelled: Callable[[], bool]) -> list[list[Completion]]:
-        rows = [request for request in requests for _ in range(request.count)]
-        singles = [
-            replace(request, count=1, max_tokens=length, seed=request.seed + place)
-            for place, (request, length) in enumerate(zip(rows, rounds.pop(0), strict=True))
-        ]
+    def add_singly(sampler: Any, key: int, request: Request, engine: int) -> None:
         with patch.object(sampler._builder, "stop_ids", []):
-            responses = (replace(one, truncated=False) for [one] in original(sampler, singles, cancelled))
-        return [[next(responses) for _ in range(request.count)] for request in requests]
+            for number in range(request.count):
+                single = replace(request, count=1, max_tokens=next(lengths), seed=request.seed + number)
+                add(sampler, key * size + number, single, engine)
 
-    with patch.object(kind, "sample", sample):
+    def advance_to_the_lengths(sampler: Any, enough: Callable[[], bool]) -> list[Output]:
+        with patch.object(sampler._builder, "stop_ids", []):
+            outputs = advance(sampler, enough)
+        return [Output(*divmod(key, size), replace(completion, truncated=False)) for key, _, completion in outputs]
+
+    with patch.multiple(kind, add=add_singly, advance=advance_to_the_lengths):
         train_until(recipe, lambda model, done: done == recipe.steps)
     return json.loads(Path(recipe.output_dir, "metrics.jsonl").read_text().splitlines()[-1])
 
@@ -98,4 +101,5 @@ class _Done(Exception):
 
 def _rollout(ids: list[int], reward: float) -> Rollout:
     score = Score(reward, Verdict(Status.CORRECT if reward else Status.WRONG, ""), {})
-    return Rollout(np.array(ids, np.int32), np.full(len(ids), -20, np.float32), False, score)
+    tokens = np.array(ids, np.int32)
+    return Rollout(tokens, np.full(len(ids), -20, np.float32), False, score, np.zeros_like(tokens))

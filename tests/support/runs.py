@@ -119,9 +119,10 @@ class Parts:
 
 def rollout(reward=0.0, ids=(1,), log_probs=None, truncated=False, status=None):
     status = status or (Status.CORRECT if reward > 0.5 else Status.WRONG)
+    versions = np.zeros(len(ids), np.int32)
     log_probs = np.zeros(len(ids)) if log_probs is None else log_probs
     score = Score(float(reward), Verdict(status, ""), {"answer": float(reward)})
-    return Rollout(np.array(ids, np.int32), np.array(log_probs, np.float32), bool(truncated), score)
+    return Rollout(np.array(ids, np.int32), np.array(log_probs, np.float32), bool(truncated), score, versions)
 
 
 def gradient(model):

@@ -2,22 +2,26 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 from transformers import DynamicCache
 
 from physics_r1.model.loading import autocast, avoid_cudnn_attention, position_ids, prompt_positions
-from physics_r1.model.prompts import Prompt, PromptBuilder
+from physics_r1.model.prompts import PromptBuilder
 from physics_r1.model.vision import Vision
 from physics_r1.runtime.errors import RunError
-from physics_r1.sampling.protocol import Completion, Request, Weights
+from physics_r1.sampling.protocol import Completion, Load, Output, Request, Weights
 from physics_r1.sampling.transformers.kv_cache import DecodingCache
 
+_PASSES = 32  # Through the model, in one call of `advance`.
 _BLOCK = 128
 _BELOW_ONE = 1 - 1e-12
 
@@ -58,14 +62,32 @@ def _at_quantile(weights: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
 class _Rows:
     """Some of a request's responses, which share one pass over its prompt."""
 
-    index: int
+    key: int
     request: Request
-    draws: torch.Tensor
-    """[row, token], uniform. Drawn beforehand, so that a response does not depend on what it is batched with."""
+    numbers: range
+
+    def draws(self, width: int) -> Tensor:
+        """[row, token], uniform. A token's is the same whatever it is batched with, and wherever it was paused."""
+        seed, start = self.request.seed, len(self.request.begun)
+        rows = [np.random.default_rng(seed + number).random(start + width)[start:] for number in self.numbers]
+        return torch.from_numpy(np.stack(rows))
+
+
+class _Batch:
+    """Responses that are decoded together."""
+
+    def __init__(self, parts: list[_Rows], device: torch.device) -> None:
+        self.parts = parts
+        self.names = [(rows.key, number) for rows in parts for number in rows.numbers]
+        shape = len(self.names), max(rows.request.max_tokens for rows in parts)
+        self.ids = torch.full(shape, -1, device=device)
+        self.log_probs = torch.zeros(shape, device=device)
+        self.wanted = torch.ones(shape[0], dtype=torch.bool, device=device)
+        """Neither handed out nor aborted."""
 
 
 class TransformersSampler:
-    """Reads each prompt once and decodes many responses together.
+    """Reads each prompt once and decodes many responses together. It takes new ones when all of those have ended.
 
     Responses that are equal so far share one row of the batch, which forks where they part and is dropped as they end.
     """
@@ -73,7 +95,7 @@ class TransformersSampler:
     name = "transformers"
     ranks_per_engine = 1
     remote = False
-    queues = False
+    repeats = True
 
     def __init__(
         self,
@@ -94,79 +116,110 @@ class TransformersSampler:
         self._is_copy = is_copy
         self._vision = vision or Vision(model, builder, dtype)
         self._cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+        self._version = 0
+        self._waiting: deque[_Rows] = deque()
+        self._batch: _Batch | None = None
+        self._passes: Iterator[list[Output]] = iter(())
 
-    def publish(self, weights: Weights) -> None:
+    def publish(self, weights: Weights, version: int) -> None:
+        self._version = version
         if self._is_copy:
             own = dict(self._model.named_parameters())
             for name, tensor in weights.named_tensors():
                 own[name].data.copy_(tensor)
 
-    def sample(self, requests: Sequence[Request], cancelled: Callable[[], bool]) -> list[list[Completion]] | None:
-        results: list[list[Completion]] = [[] for _ in requests]
+    def loads(self) -> list[Load]:
+        running = int(self._batch.wanted.sum()) if self._batch else 0
+        waiting = sum(len(rows.numbers) for rows in self._waiting)
+        return [Load(running, waiting, 0 if running else max(0, self._batch_size - waiting))]
+
+    def add(self, key: int, request: Request, engine: int = 0) -> None:
+        numbers, size = range(request.count), self._batch_size
+        self._waiting += (_Rows(key, request, numbers[start : start + size]) for start in numbers[::size])
+
+    def advance(self, enough: Callable[[], bool]) -> list[Output]:
+        if not self._batch and self._waiting:
+            self._batch = _Batch(self._next_parts(), self._model.device)
+            self._passes = self._decode(self._batch)
         with torch.no_grad(), autocast(self._model, self._dtype):
-            for batch in self._batches(requests):
-                completions = self._decode(batch, cancelled)
-                if completions is None:
-                    return None
-                owners = (rows.index for rows in batch for _ in rows.draws)
-                for index, completion in zip(owners, completions, strict=True):
-                    results[index].append(completion)
-        return results
+            outputs = [output for ended in islice(self._passes, _PASSES) for output in ended]
+        self._drop_empty_batch()
+        return outputs
+
+    def unfinished(self) -> list[Output]:
+        return self._outputs(self._batch, self._batch.wanted & (self._batch.ids[:, 0] >= 0)) if self._batch else []
+
+    def abort(self, keys: Collection[int]) -> list[Output]:
+        gone = set(keys)
+        outputs = [output for output in self.unfinished() if output.key in gone]
+        self._waiting = deque(rows for rows in self._waiting if rows.key not in gone)
+        if self._batch:
+            self._batch.wanted[[index for index, (key, _) in enumerate(self._batch.names) if key in gone]] = False
+        self._drop_empty_batch()
+        return outputs
 
     def sleep(self) -> None:
-        """Nothing stays allocated between calls."""
+        """Nothing stays allocated between batches."""
 
     def close(self) -> None:
         """There is no engine to shut down."""
 
-    def _batches(self, requests: Sequence[Request]) -> Iterator[list[_Rows]]:
-        batch: list[_Rows] = []
-        # Prompts of like length go together, as they are padded to the longest.
-        for index, request in sorted(enumerate(requests), key=lambda pair: len(pair[1].prompt.ids)):
-            generator = torch.Generator().manual_seed(request.seed)
-            draws = torch.rand(request.count, request.max_tokens, generator=generator, dtype=torch.float64)
-            for share in draws.split(self._batch_size):
-                if sum(len(rows.draws) for rows in batch) + len(share) > self._batch_size:
-                    yield batch
-                    batch = []
-                batch.append(_Rows(index, request, share))
-        if batch:
-            yield batch
+    def _next_parts(self) -> list[_Rows]:
+        parts, room = [], self._batch_size
+        while self._waiting and (room := room - len(self._waiting[0].numbers)) >= 0:
+            parts.append(self._waiting.popleft())
+        return parts
 
-    def _decode(self, batch: list[_Rows], cancelled: Callable[[], bool]) -> list[Completion] | None:
-        device, requests = self._model.device, [rows.request for rows in batch]
-        prefills = self._prefills([request.prompt for request in requests], cancelled)
-        if prefills is None:
-            return None
-        lengths = torch.tensor([len(request.prompt.ids) for request in requests], device=device)
+    def _drop_empty_batch(self) -> None:
+        if self._batch and not self._batch.wanted.any():
+            self._batch, self._passes = None, iter(())
+
+    def _outputs(self, batch: _Batch, chosen: Tensor) -> list[Output]:
+        """`chosen` is a mask over the batch's responses."""
+        outputs, indices = [], chosen.nonzero()[:, 0]
+        columns = batch.ids[indices].cpu().numpy(), batch.log_probs[indices].cpu().numpy()
+        for index, ids, log_probs in zip(indices.tolist(), *columns, strict=True):
+            count = int((ids >= 0).sum())
+            truncated = int(ids[count - 1]) not in self._builder.stop_ids
+            completion = Completion.of(ids[:count], log_probs[:count], self._version, truncated)
+            outputs.append(Output(*batch.names[index], completion))
+        return outputs
+
+    def _decode(self, batch: _Batch) -> Iterator[list[Output]]:
+        """Yields the responses that have ended, after each pass through the model."""
+        device, requests = self._model.device, [rows.request for rows in batch.parts]
+        prefills = []
+        for prefill in self._prefills(requests):
+            prefills.append(prefill)
+            yield []
+        lengths = torch.tensor([len(each.prompt.ids) + len(each.begun) for each in requests], device=device)
         limits = torch.tensor([request.max_tokens for request in requests], device=device)
         temperatures = torch.tensor([request.temperature for request in requests], device=device)
         top_k = torch.tensor([request.top_k for request in requests], device=device)
         top_p = torch.tensor([request.top_p for request in requests], device=device)
         narrowed = any(request.temperature and (request.top_k > 0 or request.top_p < 1) for request in requests)
         width, longest = int(lengths.max()), int(limits.max())
-        draws = torch.cat([pad(rows.draws, (0, longest - rows.draws.shape[1])) for rows in batch]).to(device)
+        draws = torch.cat([rows.draws(longest) for rows in batch.parts]).to(device)
         logits = torch.cat([logits for logits, _, _ in prefills])
         positions = torch.stack([position for _, position, _ in prefills], dim=1)
         cache = DecodingCache([cache for _, _, cache in prefills], len(draws))
-        del prefills
+        del prefills, prefill
         visible = torch.arange(width + longest, device=device) >= (width - lengths)[:, None]
         stop_ids = torch.tensor(self._builder.stop_ids, device=device)
 
-        ids = torch.full(draws.shape, -1, device=device)
-        log_probs = torch.zeros(draws.shape, device=device)
         live = torch.arange(len(draws), device=device)  # The responses that go on.
-        row_of = torch.tensor([number for number, rows in enumerate(batch) for _ in rows.draws], device=device)
-        owner = torch.arange(len(batch), device=device)  # Each row's request.
+        row_of = torch.tensor([number for number, rows in enumerate(batch.parts) for _ in rows.numbers], device=device)
+        owner = torch.arange(len(requests), device=device)  # Each row's request.
         for step in range(longest):
-            if cancelled():
-                return None
             tops = (top_k[owner], top_p[owner]) if narrowed else None
-            tokens, log_probs[live, step] = self._choose(logits, temperatures[owner], tops, row_of, draws[live, step])
-            ids[live, step] = tokens
-            going = ~torch.isin(tokens, stop_ids) & (step + 1 < limits[owner[row_of]])
-            if not going.any():
-                break
+            tokens, log_probs = self._choose(logits, temperatures[owner], tops, row_of, draws[live, step])
+            batch.ids[live, step], batch.log_probs[live, step] = tokens, log_probs
+            ended = torch.zeros_like(batch.wanted)
+            ended[live] = batch.wanted[live] & (torch.isin(tokens, stop_ids) | (step + 1 == limits[owner[row_of]]))
+            batch.wanted &= ~ended
+            yield self._outputs(batch, ended)
+            if not (going := batch.wanted[live]).any():
+                return
             vocabulary = logits.shape[1]
             branches, row_of = (row_of * vocabulary + tokens)[going].unique(return_inverse=True)
             order = cache.branch(branches // vocabulary, int(going.sum()))
@@ -178,37 +231,28 @@ class TransformersSampler:
                 attention_mask=visible[owner, : width + step + 1],
                 position_ids=position_ids(positions[:, owner, None] + step),
             )
-        return [
-            Completion(row[:count].tolist(), scores[:count].tolist(), int(row[count - 1]) not in self._builder.stop_ids)
-            for row, scores, count in zip(ids.cpu(), log_probs.cpu(), (ids >= 0).sum(1).tolist(), strict=True)
-        ]
 
-    def _prefills(
-        self, prompts: list[Prompt], cancelled: Callable[[], bool]
-    ) -> list[tuple[torch.Tensor, torch.Tensor, Any]] | None:
+    def _prefills(self, requests: list[Request]) -> Iterator[tuple[torch.Tensor, torch.Tensor, Any]]:
         """Of each prompt: the first token's logits [1, vocabulary], its position [axis], and the keys and values."""
-        texts = [prompt for prompt in prompts if not prompt.images]
-        shared, start = self._builder.shared_start(texts), DynamicCache()
+        texts = [request for request in requests if not request.prompt.images]
+        shared, start = self._builder.shared_start([request.prompt for request in texts]), DynamicCache()
         if shared:
             self._read(texts[0], start, shared)
-        prefills = []
-        for prompt in prompts:
-            if cancelled():
-                return None
-            cache = DynamicCache() if prompt.images else copy.deepcopy(start)
-            prefills.append((*self._read(prompt, cache, len(prompt.ids)), cache))
-        return prefills
+        for request in requests:
+            cache = DynamicCache() if request.prompt.images else copy.deepcopy(start)
+            yield *self._read(request, cache, len(request.prompt.ids) + len(request.begun)), cache
 
-    def _read(self, prompt: Prompt, cache: Any, end: int) -> tuple[torch.Tensor, torch.Tensor]:
+    def _read(self, request: Request, cache: Any, end: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Read on from where the cache stands. Returns the logits and the position of the token that comes next."""
         device, begin = self._model.device, cache.get_seq_length()
+        prompt = replace(request.prompt, ids=[*request.prompt.ids, *request.begun])
         positions = prompt_positions(self._model, prompt)[:, begin:end].to(device)
         logits = self._logits(
             cache,
             input_ids=torch.tensor([prompt.ids[begin:end]], device=device),
             attention_mask=torch.ones(1, end, dtype=torch.long, device=device),
             position_ids=position_ids(positions[:, None]),
-            **self._vision.inputs([prompt]),
+            **self._vision.inputs([request.prompt]),
         )
         return logits, (positions.max() + 1).expand(len(positions))
 

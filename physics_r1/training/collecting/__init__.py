@@ -1,1 +1,1 @@
-"""Fills a batch with graded groups of rollouts. Start with `collector.py`, which is DAPO's dynamic sampling."""
+"""Fills a batch with graded groups of rollouts. Start with `window.py`, which is DAPO's dynamic sampling."""

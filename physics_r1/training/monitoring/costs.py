@@ -2,20 +2,20 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from statistics import fmean
 
 import psutil
 import torch
 
 from physics_r1.config import Recipe
 from physics_r1.model.architecture import Architecture
+from physics_r1.rollouts.dispatcher import Usage
 from physics_r1.runtime.devices import free_memory, matrix_rate, memory_rate
 from physics_r1.runtime.ranks import Ranks
-from physics_r1.sampling.protocol import Completion, Request, Sampler
+from physics_r1.sampling.protocol import Sampler
 from physics_r1.training.objective.batching import Piece, Update
 from physics_r1.training.policy.policy import Policy
 from physics_r1.training.policy.tuned.layer import compilations
@@ -73,15 +73,12 @@ class Costs:
         """Where its sizes are not known, there are no ceilings."""
         self._matrix_rate, self._memory_rate = matrix_rate(ranks.device, policy.dtype), memory_rate(ranks.device)
         self._compilations = compilations()
-        self._sampled: Counter[str] = Counter()
         self._peaks: dict[str, int] = {}
         self.tracer = Tracer(Path(recipe.output_dir, "traces"))
 
     def begin(self, step: int) -> None:
         self._peaks.clear()
         self._compilations = compilations()
-        if not (self._recipe.rollout.staleness and self._recipe.sampler.urls):  # Servers have begun on this batch.
-            self._sampled.clear()
         self.tracer.begin(step if step == self._recipe.profile_step and self._ranks.first else None)
 
     def watching_memory(self, phase: str) -> AbstractContextManager[None]:
@@ -92,30 +89,16 @@ class Costs:
             return nullcontext()
         return _gpu_peak(self._ranks.device, note) if self._ranks.device.type == "cuda" else _host_peak(note)
 
-    def count_sampling(self, requests: Sequence[Request], groups: list[list[Completion]], seconds: float) -> None:
-        sizes = [
-            (len(each.prompt.ids), len(row.ids)) for each, rows in zip(requests, groups, strict=True) for row in rows
-        ]
-        self._sampled.update(
-            {
-                "seconds": seconds,
-                "tokens": sum(length for _, length in sizes),
-                "pairs": sum(_pairs(*size) for size in sizes),
-                "decode_steps": max((length for _, length in sizes), default=0),
-            }
-        )
-
-    def metrics(self, updates: list[Update], update_seconds: float, sampler: Sampler) -> dict[str, float | None]:
+    def metrics(
+        self, updates: list[Update], update_seconds: float, usage: Usage, sampler: Sampler
+    ) -> dict[str, float | None]:
         self.tracer.begin(None)
-        sampled, peaks, tuning = zip(
-            *self._ranks.gather((dict(self._sampled), self._peaks, self._tuning())), strict=True
-        )
-        self._sampled.clear()
+        peaks, tuning = zip(*self._ranks.gather((self._peaks, self._tuning())), strict=True)
         memory = {
             f"memory_{phase}_gib": round(max(own.get(phase, 0) for own in peaks) / 2**30, 3) for phase in self._peaks
         }
         return {
-            **self._sampling(sampled[:: sampler.ranks_per_engine], sampler),
+            **self._sampling(usage, sampler),
             **self._update(updates, update_seconds),
             **{name: max(own[name] for own in tuning) for name in tuning[0]},
             **memory,
@@ -128,11 +111,10 @@ class Costs:
         tuned.recomputed = tuned.passed = 0
         return {"recomputed_share": share, "compilations": compilations() - self._compilations}
 
-    def _sampling(self, engines: Sequence[dict[str, float]], sampler: Sampler) -> dict[str, float | None]:
+    def _sampling(self, usage: Usage, sampler: Sampler) -> dict[str, float | None]:
         """The ceiling is the memory's speed: each token reads its cache, and each step of decoding the weights."""
         settings, model = self._recipe.sampler, self._model
-        seconds, steps = (max(own.get(name, 0) for own in engines) for name in ("seconds", "decode_steps"))
-        tokens, pairs = (sum(own.get(name, 0) for own in engines) for name in ("tokens", "pairs"))
+        seconds, steps, tokens, pairs = usage.seconds, usage.longest, usage.tokens, usage.pairs
         width = settings.tensor_parallel if sampler.remote else sampler.ranks_per_engine
         gpus = len(settings.urls) * width if sampler.remote else self._ranks.count
         share = None
@@ -142,7 +124,7 @@ class Costs:
             read = pairs * 2 * model.layers * model.key_width * size / gpus + steps * weights / width
             share = _rounded(read / self._memory_rate / seconds)
         rate = _rounded(tokens / seconds / gpus) if seconds else None
-        return {"sample_tokens_per_second": rate, "sample_ceiling_share": share}
+        return {"sample_tokens_per_second": rate, "sample_ceiling_share": share, **_engines(usage)}
 
     def _update(self, updates: list[Update], seconds: float) -> dict[str, float | None]:
         """The ceiling is the speed of matrix products. Padding and recomputation are not counted as work."""
@@ -169,26 +151,15 @@ def forward_flops(model: Architecture, pieces: Sequence[Piece]) -> tuple[float, 
     return 2.0 * (layers + head), 4.0 * model.layers * model.query_width * pairs
 
 
-class Metered:
-    """A sampler whose work is counted and traced."""
-
-    def __init__(self, sampler: Sampler, costs: Costs) -> None:
-        self._sampler, self._costs = sampler, costs
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._sampler, name)
-
-    def sample(self, requests: Sequence[Request], cancelled: Callable[[], bool]) -> list[list[Completion]] | None:
-        def between_tokens() -> bool:
-            self._costs.tracer.tick()
-            return cancelled()
-
-        with self._costs.tracer("sample"):
-            start = time.perf_counter()
-            groups = self._sampler.sample(requests, between_tokens)
-            if groups is not None:
-                self._costs.count_sampling(requests, groups, time.perf_counter() - start)
-        return groups
+def _engines(usage: Usage) -> dict[str, float]:
+    """Shares of the time spent on sampling. For servers that work ahead, that includes the update."""
+    if not usage.seconds:
+        return {}
+    busy = [min(1.0, usage.busy[engine] / usage.seconds) for engine in sorted(usage.busy)]
+    shares = {"engine_busy_share": fmean(busy)} | {f"engine_busy_share/{index}": one for index, one in enumerate(busy)}
+    if usage.cache:
+        shares["engine_cache_share"] = sum(usage.cache.values()) / len(busy) / usage.seconds
+    return {name: _rounded(share) for name, share in shares.items()}
 
 
 def _pairs(before: int, length: int) -> float:

@@ -30,6 +30,12 @@ class Stopwatch:
         self.phase = None
         self._seconds[phase] += time.perf_counter() - start
 
+    def move(self, seconds: float, phase: str, to: str) -> None:
+        """Count some of a phase's seconds under another name."""
+        seconds = min(seconds, self._seconds[phase])
+        self._seconds[phase] -= seconds
+        self._seconds[to] += seconds
+
     def lap(self) -> dict[str, float]:
         """The seconds since the last lap, in all and by phase."""
         now = time.perf_counter()
@@ -40,21 +46,25 @@ class Stopwatch:
 
 
 def rollout_metrics(groups: list[Group], recipe: Recipe) -> dict[str, Any]:
-    """Of groups as they were sampled, before the filter. Rollouts that the grader failed on are only counted."""
-    rollouts = [rollout for group in groups for rollout in group.rollouts]
+    """Of groups as they were sampled, before the filter. Rollouts that the grader failed on are only counted.
+
+    With probing, means over rollouts are of the probes. Mixed groups have more rollouts, and would weigh more.
+    """
+    fair = slice(recipe.rollout.probe or None)
+    rollouts = [rollout for group in groups for rollout in group.rollouts[fair]]
     graded = [rollout for rollout in rollouts if rollout.graded]
     verdicts = [{rollout.correct for rollout in group.rollouts if rollout.graded} for group in groups]
     shaped = [
         reward
         for group in groups
-        for reward, rollout in zip(shaped_rewards(group, recipe), group.rollouts, strict=True)
+        for reward, rollout in zip(shaped_rewards(group, recipe)[fair], group.rollouts[fair], strict=True)
         if rollout.graded
     ]
-    terms = graded[0].score.terms if graded else {}
+    terms = dict.fromkeys(name for rollout in graded for name in rollout.score.terms)
     columns: dict[str, list[Any]] = {
         "accuracy": [rollout.correct for rollout in graded],
         "reward": [rollout.score.reward for rollout in graded],
-        **{f"reward/{name}": [rollout.score.terms[name] for rollout in graded] for name in terms},
+        **{f"reward/{name}": [row.score.terms[name] for row in graded if name in row.score.terms] for name in terms},
         "shaped_reward": shaped,
         "no_answer_share": [rollout.score.verdict.status is Status.NO_ANSWER for rollout in graded],
         "kept_share": [is_informative(group, recipe.algorithm.filter) for group in groups],
@@ -64,5 +74,9 @@ def rollout_metrics(groups: list[Group], recipe: Recipe) -> dict[str, Any]:
         "truncated_share": [rollout.truncated for rollout in rollouts],
         "length": [len(rollout.ids) for rollout in rollouts],
     }
+    if recipe.rollout.probe:
+        columns["probed_out_share"] = [len(group.rollouts) < recipe.rollout.group_size for group in groups]
+    if recipe.rollout.thinking_budget:
+        columns["budget_share"] = [not rollout.drawn.all() for rollout in rollouts]
     means = {name: fmean(values) if values else None for name, values in columns.items()}
-    return means | {"sampled_tokens": sum(columns["length"]), "grader_errors": len(rollouts) - len(graded)}
+    return means | {"grader_errors": sum(not rollout.graded for group in groups for rollout in group.rollouts)}

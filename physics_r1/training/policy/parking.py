@@ -84,9 +84,9 @@ class TakingTurns:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._sampler, name)
 
-    def publish(self, weights: Weights) -> None:
+    def publish(self, weights: Weights, version: int) -> None:
         self._park()
-        self._sampler.publish(weights)
+        self._sampler.publish(weights, version)
 
     def sleep(self) -> None:
         self._sampler.sleep()

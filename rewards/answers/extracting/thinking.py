@@ -40,6 +40,16 @@ class RecentResponses:
         return 10 * self._closed.count(True) >= len(self._closed) > 0
 
 
+def closing_tag(response: str, thinking_open: bool = False) -> str | None:
+    """What would end the thinking in which this response stands, or None if it is not thinking."""
+    if reply_of(response, thinking_open) is not None:
+        return None
+    if "<|channel|>analysis" in response:
+        return "<|end|><|start|>assistant<|channel|>final<|message|>"
+    tag = ["<think>", *_OPENS.findall(response)][-1]
+    return tag.replace("begin", "end") if "begin" in tag else f"{tag[0]}/{tag[1:]}"
+
+
 def reply_of(response: str, thinking_open: bool = False) -> str | None:
     """What follows the last thinking block, or None if the thinking never closes."""
     start = 0

@@ -24,7 +24,7 @@ from physics_r1.runs.continuing import as_begun, check_folder
 from physics_r1.runs.folder import base_model, find_data, record_start
 from physics_r1.runs.held_out import refuse_leaks, split, split_for
 from physics_r1.runs.provenance import input_hashes
-from physics_r1.sampling.protocol import Completion
+from physics_r1.sampling.protocol import Completion, Output
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 
 RECIPE = """
@@ -242,15 +242,17 @@ def test_a_run_keeps_its_split_and_the_twins_that_it_was_let_in_with(desk, study
 
 
 def test_validation_has_one_grader_and_samples_as_the_model_recommends(study, monkeypatch, capsys):
-    asked = set()
+    asked, ended = set(), []
 
-    def sample(self, requests, cancelled):
+    def add(self, key, request, engine):
         """Every response is 10% off."""
-        asked.update((each.count, each.temperature, each.top_p, each.top_k) for each in requests)
-        return [[Completion(ids, [0.0] * len(ids), False)] * each.count for each in requests]
+        asked.add((request.count, request.temperature, request.top_p, request.top_k))
+        completion = Completion.of(ids, [0.0] * len(ids), self._version, False)
+        ended.extend(Output(key, number, completion) for number in range(request.count))
 
     ids = AutoTokenizer.from_pretrained("model").encode(r"\boxed{11}", add_special_tokens=False)
-    monkeypatch.setattr(TransformersSampler, "sample", sample)
+    monkeypatch.setattr(TransformersSampler, "add", add)
+    monkeypatch.setattr(TransformersSampler, "advance", lambda *_: [ended.pop() for _ in list(ended)])
     Path("pool.jsonl").write_text("".join(f'{{"problem": "Find x{n}.", "answer": "10"}}\n' for n in range(5)))
     Path("loose.yaml").write_text("terms: {answer: 1}\ntolerance: 0.2")
     advised = json.loads((config := Path("model/generation_config.json")).read_text())

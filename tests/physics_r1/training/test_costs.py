@@ -12,7 +12,7 @@ from runs import Parts, read_lines, rollout, tiny_recipe, train
 from torch.utils.flop_counter import FlopCounterMode
 
 from physics_r1.model.loading import load_model
-from physics_r1.sampling.protocol import Completion, Request
+from physics_r1.rollouts.dispatcher import Usage
 from physics_r1.training.groups import Group
 from physics_r1.training.monitoring import costs
 from physics_r1.training.objective.batching import Piece
@@ -37,10 +37,10 @@ def test_rates_and_shares_match_the_sums_by_hand(text_model, tmp_path, monkeypat
     monkeypatch.setattr(costs, "memory_rate", lambda *_: 1e7)
     parts = Parts(tiny_recipe(text_model, tmp_path, f"model.lora_rank={rank}"))
     meter, vocabulary = costs.Costs(parts.recipe, parts.ranks, parts.policy), len(parts.builder.tokenizer)
-    request = Request(SimpleNamespace(ids=[0] * 10), 2, 8, 1.0, 0)
-    meter.count_sampling([request], [[Completion([1] * length, [], False) for length in (4, 6)]], seconds=2.0)
+    engines = {"busy": {(0, 0): 2.0, (1, 0): 1.0}, "cache": {(0, 0): 1.6, (1, 0): 0.4}}
+    usage = Usage(seconds=2.0, tokens=10, pairs=4 * 12 + 6 * 13, longest=6, **engines)
     groups = [Group("p", 10, 0, [rollout(1, [1] * 4), rollout(0, [1] * 6)])] * 4
-    found = meter.metrics(parts.learner.plan(groups), 4.0, SAMPLER)
+    found = meter.metrics(parts.learner.plan(groups), 4.0, usage, SAMPLER)
 
     layers, head, pairs = 2 * 64 * (2 * 128 + 2 * 64 + 3 * 128), vocabulary * 64, 4 * 12 + 6 * 13
     read = 4 * (pairs * 2 * 2 * 64 + 6 * (layers + head))
@@ -49,6 +49,10 @@ def test_rates_and_shares_match_the_sums_by_hand(text_model, tmp_path, monkeypat
     expected = {
         "sample_tokens_per_second": 5,
         "sample_ceiling_share": read / 1e7 / 2,
+        "engine_busy_share": 0.75,
+        "engine_busy_share/0": 1,
+        "engine_busy_share/1": 0.5,
+        "engine_cache_share": 0.5,
         "update_tokens_per_second": 20,
         "update_ceiling_share": flops / 1e8 / 4,
     }

@@ -102,7 +102,7 @@ def test_a_pool_that_teaches_nothing_saves_and_stops_with_the_shares(text_model,
     ("owner", "name", "setting"),
     [
         (assemble.Learner, "learn", "optimizer.micro_batch_tokens"),
-        (TransformersSampler, "sample", "sampler.batch_size"),
+        (TransformersSampler, "advance", "sampler.batch_size"),
     ],
 )
 def test_running_out_of_memory_names_the_setting_and_leaves_the_checkpoint(
@@ -127,7 +127,7 @@ def test_a_reward_that_varies_trains_there_when_the_filter_looks_at_it(text_mode
 
 
 def test_at_the_round_cap_it_trains_on_what_there_is(text_model, tmp_path):
-    answers = ["A", "12345", "12345", "12345"] * 5
+    answers = ["A", "12345", "12345", "12345", "12345"] * 4
     records = [
         {"problem": f"Q{index}", "answer": answer, "choices": CHOICES if answer == "A" else None}
         for index, answer in enumerate(answers)
@@ -135,10 +135,10 @@ def test_at_the_round_cap_it_trains_on_what_there_is(text_model, tmp_path):
     write_lines(tmp_path / "pool.jsonl", records)
     recipe = tiny_recipe(text_model, tmp_path, "rollout.max_rounds=1", "rollout.prompts=8", "data.validation_size=0")
     train(recipe)
-    first, second = results(recipe, "metrics")
+    first, _ = results(recipe, "metrics")
+    assert (first["sampled_groups"], first["rounds"]) == (16, 1)
     assert 0 < first["groups"] <= 4
     assert first["updates"] == 1
-    assert second["sampled_groups"] > first["sampled_groups"], "the round is sized from the acceptance rate"
 
 
 @pytest.mark.parametrize("staleness", [0, 1])

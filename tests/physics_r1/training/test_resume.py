@@ -25,7 +25,7 @@ from physics_r1.training.policy.policy import Policy
 INTERRUPTED = Path(__file__).parents[2] / "support" / "interrupted_train.py"
 MID_STEP = "physics_r1.training.backends.plain:PlainOptimizer.step"
 MID_SAVE = "physics_r1.training.backends.plain:PlainOptimizer.save"
-COST = re.compile("second|ceiling|memory")
+COST = re.compile("second|ceiling|memory|engine")
 # Six steps go more than once round the pool.
 SETTINGS = ["steps=6", "checkpoint.every=2", "optimizer.schedule=cosine", "optimizer.warmup_steps=2"]
 
@@ -76,7 +76,7 @@ def test_sigkill_mid_step_and_mid_save_and_ctrl_c_lose_nothing(text_model, tmp_p
 def test_a_trainer_that_is_parked_during_rollouts_ends_with_the_same_weights(
     text_model, tmp_path, monkeypatch, settings
 ):
-    held, policies, park, sample = [], [], Policy.park, TransformersSampler.sample
+    held, policies, park, sample = [], [], Policy.park, TransformersSampler.advance
 
     def sample_and_look(sampler, *arguments):
         tensors = [*policies[-1].model.parameters(), *policies[-1].optimizer.tensors()]
@@ -86,7 +86,7 @@ def test_a_trainer_that_is_parked_during_rollouts_ends_with_the_same_weights(
     settings = [*settings, "steps=3", "validation.every=2"]
     train(tiny_recipe(text_model, tmp_path, *settings, f"output_dir={tmp_path / 'whole'}"))
     monkeypatch.setattr(Policy, "park", lambda policy: policies.append(policy) or park(policy))
-    monkeypatch.setattr(TransformersSampler, "sample", sample_and_look)
+    monkeypatch.setattr(TransformersSampler, "advance", sample_and_look)
     train(tiny_recipe(text_model, tmp_path, *settings, "distributed.park_trainer=true"))
     assert set(held) == {0}
     assert_same(tmp_path / "run", tmp_path / "whole")
@@ -135,7 +135,7 @@ def test_after_a_damaged_checkpoint_the_previous_one_resumes_with_cursor_and_car
     flipped[len(flipped) // 2] ^= 1
     (checkpoints.path(3) / "optimizer.pt").write_bytes(flipped)
     next((checkpoints.path(2) / "model").glob("*.safetensors")).write_bytes(b"")
-    carried = json.loads((checkpoints.path(1) / "state.json").read_text())["stream"]["carried"]
+    carried = read_lines(tmp_path / "whole" / "metrics.jsonl")[0]["carried_tokens"]
     assert bool(carried) == ("rollout.staleness=1" in settings)
 
     train(tiny_recipe(text_model, tmp_path, *settings))

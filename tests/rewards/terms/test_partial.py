@@ -68,7 +68,8 @@ def test_dynamic_sampling_keeps_a_group_whose_shares_differ() -> None:
 
     def kept(reward: str, *answers: str) -> bool:
         scores = [load_reward(reward).score(rf"\boxed{{{answer}}}", {"answer": GOLD}) for answer in answers]
-        rollouts = [Rollout(np.ones(1, np.int32), np.zeros(1, np.float32), False, score) for score in scores]
+        one = np.ones(1, np.int32)
+        rollouts = [Rollout(one, np.zeros(1, np.float32), False, score, one) for score in scores]
         return is_informative(Group("p", 1, 0, rollouts), "correctness")
 
     assert kept("partial", "2; 3; 9", "2; 9; 9")

@@ -8,6 +8,7 @@ from runs import Parts, tiny_recipe, write_pool
 from tiny_models import favour
 
 from physics_r1.model.loading import load_model
+from physics_r1.sampling import blocking
 from physics_r1.sampling.protocol import Request
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 
@@ -21,8 +22,8 @@ def parts(vision_model, tmp_path):
 def sample(parts, count, tokens, temperature=0.9, batch_size=64, problems=3, model=None):
     sampler = TransformersSampler(model or parts.policy.model, parts.builder, torch.float32, batch_size)
     prompts = [parts.pool.prompt(name) for name in parts.pool.ids[:problems]]
-    requests = [Request(prompt, count, tokens, temperature, seed) for seed, prompt in enumerate(prompts)]
-    return list(zip(prompts, sampler.sample(requests, lambda: False), strict=True))
+    requests = [Request(prompt, count, tokens, temperature, 1000 * seed) for seed, prompt in enumerate(prompts)]
+    return list(zip(prompts, blocking.sample(sampler, requests), strict=True))
 
 
 def assert_trainer_agrees(parts, results):
@@ -46,7 +47,7 @@ def test_image_and_video_tokens_are_never_sampled_however_likely(parts):
     placeholders = ["<|image_pad|>", "<|video_pad|>", "<|vision_start|>", "<|vision_end|>"]
     favour(parts.policy.model, parts.builder.tokenizer, placeholders, 5.0)
     results = sample(parts, 8, 4)
-    text = "".join(parts.builder.decode(completion.ids) for _, own in results for completion in own)
+    text = "".join(parts.builder.decode(completion.ids.tolist()) for _, own in results for completion in own)
     assert not any(token in text for token in placeholders)
     assert_trainer_agrees(parts, results)
 
@@ -64,19 +65,19 @@ def test_it_draws_from_the_whole_distribution_whatever_the_generation_config_say
 
 def test_responses_do_not_depend_on_the_batch_size(parts):
     def ids(batch_size):
-        return [[each.ids for each in own] for _, own in sample(parts, 5, 10, batch_size=batch_size)]
+        return [[each.ids.tolist() for each in own] for _, own in sample(parts, 5, 10, batch_size=batch_size)]
 
     assert ids(64) == ids(3)
 
 
 def test_responses_share_a_row_until_they_part_and_are_those_of_rows_decoded_alone(parts):
     favour(parts.policy.model, parts.builder.tokenizer, ["a", "b"], 2.0)
-    alone = [[each.ids for each in own] for _, own in sample(parts, 8, 40, batch_size=1)]
+    alone = [[each.ids.tolist() for each in own] for _, own in sample(parts, 8, 40, batch_size=1)]
     rows = []
     embeddings = parts.policy.model.get_input_embeddings()
     embeddings.register_forward_pre_hook(lambda _, inputs: rows.extend([len(inputs[0])] * (inputs[0].shape[1] == 1)))
     results = sample(parts, 8, 40)
-    assert [[each.ids for each in own] for _, own in results] == alone
+    assert [[each.ids.tolist() for each in own] for _, own in results] == alone
     assert rows == [
         sum(len({tuple(ids[:step]) for ids in own if len(ids) > step}) for own in alone) for step in range(1, 40)
     ]
@@ -105,7 +106,7 @@ def test_greedy_decoding_is_that_of_generate(parts):
         expected = model.generate(
             ids, **inputs, do_sample=False, max_new_tokens=12, suppress_tokens=parts.builder.banned_ids
         )
-        assert completion.ids == expected[0, len(prompt.ids) :].tolist()
+        assert completion.ids.tolist() == expected[0, len(prompt.ids) :].tolist()
 
 
 def test_top_k_and_top_p_narrow_only_the_request_that_sets_them(parts):
@@ -115,7 +116,32 @@ def test_top_k_and_top_p_narrow_only_the_request_that_sets_them(parts):
     likeliest = [tokens[index] for index in order]
     settings = [{"top_k": 3}, {"top_p": float(shares[:4].sum() + shares[4] / 2)}, {}]
     sampler = TransformersSampler(parts.policy.model, parts.builder, torch.float32, 600)
-    groups = sampler.sample([Request(prompt, 200, 1, 0.9, 0, **each) for each in settings], lambda: False)
+    groups = blocking.sample(sampler, [Request(prompt, 200, 1, 0.9, 0, **each) for each in settings])
     by_k, by_p, whole = ({completion.ids[0] for completion in group} for group in groups)
     assert (by_k, by_p) == (set(likeliest[:3]), set(likeliest[:5]))
     assert len(whole) > 50
+
+
+def test_a_response_that_is_aborted_and_goes_on_is_the_one_that_never_stopped(parts):
+    favour(parts.policy.model, parts.builder.tokenizer, ["<|im_end|>"], 0.0)
+    whole = sample(parts, 3, 50)
+    sampler = TransformersSampler(parts.policy.model, parts.builder, torch.float32, 64)
+    for key, (prompt, _) in enumerate(whole):
+        sampler.add(key, Request(prompt, 3, 50, 0.9, 1000 * key))
+    ended = sampler.advance(lambda: True)
+    begun = sampler.abort([0, 2])
+    assert sampler.loads()[0].running == 3 - sum(output.key == 1 for output in ended)
+    assert {output.key for output in begun} == {0, 2}
+    sampler.publish(None, 1)
+    ended += sampler.advance(lambda: True)
+    assert {output.number for output in ended if output.key == 1} == {0, 1, 2}
+    for key, number, start in begun:
+        assert 0 < len(start.ids) < 50
+        request = Request(whole[key][0], 1, 50 - len(start.ids), 0.9, 1000 * key + number, begun=start.ids.tolist())
+        [[rest]] = blocking.sample(sampler, [request])
+        ended.append((key, number, start.then(rest)))
+        assert ended[-1][2].versions.tolist() == [0] * len(start.ids) + [1] * len(rest.ids)
+    assert len(ended) == 9
+    for key, number, completion in ended:
+        assert completion.ids.tolist() == whole[key][1][number].ids.tolist()
+        assert completion.log_probs == pytest.approx(whole[key][1][number].log_probs, abs=1e-5)
