@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from rewards.answers.extracting.thinking import RecentResponses, opens_thinking
 from rewards.errors import RewardConfigError
+from rewards.naming import RewardName
 from rewards.reward import Reward, load_reward, problem_record
-from rewards.verdict import Status
+from rewards.verdict import Response
 
 _GOLD_COLUMNS = ("answer", "gold", "ground_truth", "solution")
 
@@ -31,7 +33,7 @@ class PhysicsReward:
         self._recent = RecentResponses()
         self._stop_tokens: set[int] = set()
         # TRL logs each function under its name.
-        self.__name__ = "physics_" + re.sub(r"\W", "_", Path(reward).stem)
+        self.__name__ = "physics_" + re.sub(r"\W", "_", Path(RewardName.parse(str(reward)).base).stem)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Terms are closures, so another process loads them anew.
@@ -51,8 +53,9 @@ class PhysicsReward:
         texts = list(map(_text, completions))
         for text, _ in texts:
             self._recent.add(text)
-        cut_off = self._cut_off(lists.get("completion_ids") or [[] for _ in texts])
-        rewards: list[float | None] = []
+        ids = lists.get("completion_ids")
+        cut_off = self._cut_off(ids or [[] for _ in texts])
+        responses = []
         for index, (text, already_split) in enumerate(texts):
             record = problem_record({name: values[index] for name, values in lists.items()}, columns[gold][index])
             opened = thinking_open
@@ -61,9 +64,12 @@ class PhysicsReward:
             elif opened is None:
                 # TRL takes out thinking that closes. What it leaves of a cut-off completion is thinking that did not.
                 opened = self._recent.thinking_open or (cut_off[index] and any(split for _, split in texts))
-            score = self._reward.score(text, record, thinking_open=opened and not already_split, cut_off=cut_off[index])
-            rewards.append(None if score.verdict.status is Status.UNGRADABLE else score.reward)
-        return rewards
+            tokens = ids[index] if ids else None
+            responses.append(Response(text, record, opened and not already_split, cut_off[index], tokens))
+        # TRL lists the completions of a prompt side by side.
+        groups = groupby(responses, lambda each: repr([each.record.get(name) for name in ("prompts", "answer")]))
+        scores = (score for _, group in groups for score in self._reward.score_group(list(group)))
+        return [score.reward if score.verdict.graded else None for score in scores]
 
     def _cut_off(self, completions: Sequence[Sequence[int]]) -> list[bool]:
         """TRL tells neither its limit nor its stop tokens, but any completion shorter than another ends in one."""

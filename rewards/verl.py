@@ -37,10 +37,11 @@ def compute_score(
         prompts = [prompt for key in ("prompt", "raw_prompt") if isinstance(prompt := record.get(key), str)]
         thinking_open = any(map(opens_thinking, prompts)) or _recent[data_source].thinking_open
     cut_off = bool(record.get("cut_off") or record.get("truncated") or record.get("finish_reason") == "length")
-    score = _load(reward).score(solution_str, record, thinking_open=thinking_open, cut_off=cut_off)
+    tokens = record.get("tokens")
+    score = _load(reward).score(solution_str, record, thinking_open=thinking_open, cut_off=cut_off, tokens=tokens)
     return {
         "score": score.reward,
         "acc": float(score.verdict.correct),
         "ungradable": float(score.verdict.status is Status.UNGRADABLE),
-        **{f"term_{name}": value for name, value in score.terms.items()},
+        **{f"term_{name}": score.terms[name] for name in _load(reward).terms},
     }

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from physics_r1.config.schema import Recipe
+from rewards.config import read_config
+from rewards.errors import RewardConfigError
 from rewards.inputs.settings import flatten, nest
+from rewards.naming import RewardName
 
 DEFAULTS = 2
 """Counts the changes to what a command means when it leaves a key out. A run keeps the number that it began under."""
@@ -29,7 +32,7 @@ _FORMER_DEFAULTS: dict[str, tuple[object, ...]] = {
     "sampler.max_gap": (0.25,),
     "model.gradient_checkpointing": (True, False),
 } | {key: (value,) for key, value in BEFORE_THE_KEY.items()}
-PATH_KEYS = ("model.name", "data.train", "data.validation", "reward")
+PATH_KEYS = ("model.name", "data.train", "data.validation")
 
 
 def recipe_from(flat: Mapping[str, Any]) -> Recipe:
@@ -57,12 +60,28 @@ def own_defaults(run: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_own_defaults(recipe: Recipe) -> Recipe:
-    """The keys that nobody set take the defaults of the run in `output_dir`, if there is one."""
-    folder = Path(recipe.output_dir)
+    """The keys that nobody set take the defaults of the run in `output_dir`, if there is one, or of their reward."""
+    folder, began_with = Path(recipe.output_dir), None
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):  # Whoever opens the run reports that.
-        if (own := own_defaults(json.loads((folder / "run.json").read_bytes()))) and has_results(folder):
-            return recipe_from(own | flatten(recipe.model_dump(exclude_unset=True)))
-    return recipe
+        if has_results(folder):
+            run = json.loads((folder / "run.json").read_bytes())
+            if own := own_defaults(run):
+                recipe = recipe_from(own | flatten(recipe.model_dump(exclude_unset=True)))
+            began_with = run["recipe"]["algorithm"]["filter"]
+    algorithm = recipe.algorithm
+    if "filter" in algorithm.model_fields_set:
+        return recipe
+    # A user's function may pay for anything, so a group in which it differs has something to teach.
+    rule = "reward" if began_with != "correctness" and _has_function(recipe.reward) else "correctness"
+    # It stays unset, as a sweep names the folder later.
+    algorithm = algorithm.model_construct(algorithm.model_fields_set, **dict(algorithm) | {"filter": rule})
+    return recipe.model_copy(update={"algorithm": algorithm})
+
+
+def _has_function(reward: str) -> bool:
+    with suppress(RewardConfigError):  # Whoever loads it reports that.
+        return read_config(reward).has_function
+    return False
 
 
 def moved(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -80,6 +99,8 @@ def moved(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         return f"{path.resolve()}{colon}{function}" if path.exists() else value
 
     flat |= {key: follow(flat[key]) for key in PATH_KEYS if key in flat}
+    if isinstance(flat.get("reward"), str):
+        flat["reward"] = str(RewardName.parse(flat["reward"]).with_files(follow))
     if isinstance(flat.get("data.benchmarks"), list):
         flat["data.benchmarks"] = list(map(follow, flat["data.benchmarks"]))
     return flat | {"output_dir": str(folder)}

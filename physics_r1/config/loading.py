@@ -1,14 +1,19 @@
 """Loads training recipes: named algorithms, paths, and the recipe in a run's folder. Finds the files that we ship."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, get_origin
 
 from data_gen.errors import InputError
 from physics_r1.config.begun import PATH_KEYS, moved, with_own_defaults
 from physics_r1.config.schema import Recipe
-from rewards.inputs.settings import UNSET, Key, Loader, flatten, plain, word
+from rewards.config import read_config
+from rewards.errors import RewardConfigError
+from rewards.inputs.settings import UNSET, Key, Layer, Loader, flatten, plain, suggestion, word
 from rewards.inputs.yaml_text import parse_value, yaml_text
+from rewards.naming import RewardName, override_value
+
+_NAMES_REWARD = ("reward", "reward.extends")
 
 
 def shipped(folder: str) -> Path:
@@ -22,7 +27,9 @@ def load_recipe(name_or_path: str | Path, overrides: Sequence[str] = ()) -> Reci
     """Load a shipped recipe or a YAML file, and apply `key=value` overrides. Paths come out absolute."""
     path = RECIPES.find(str(name_or_path))
     layers = [(None, {"output_dir": f"runs/{path.stem}"}), *RECIPES.files(path)]
-    return with_own_defaults(RECIPES.load(layers, overrides))
+    recipe = RECIPES.load(layers, overrides)
+    _check_reward(recipe.reward)
+    return with_own_defaults(recipe)
 
 
 def with_overrides(recipe: Recipe, overrides: Sequence[str]) -> Recipe:
@@ -58,10 +65,33 @@ class _Recipes(Loader[Recipe]):
         with self._blaming(path):
             return moved(settings, path.parent)
 
+    def load(self, layers: Iterable[Layer], overrides: Sequence[str] = ()) -> Recipe:
+        """Naming a reward drops the keys of the one before, so on a command line that comes before all else."""
+        names = [text for text in overrides if plain(text.partition("=")[0]) in _NAMES_REWARD]
+        return super().load(layers, [*names, *(text for text in overrides if text not in names)])
+
     def key(self, dotted: str) -> Key:
+        section, _, within = dotted.partition(".")
+        if plain(section) == "reward" and within:  # Its keys are its file's, and `RewardName` checks them.
+            return ("reward",) if plain(dotted) in _NAMES_REWARD else ("reward", within)
         return super().key(plain(dotted))  # The names of engine options too.
 
+    def put(self, values: dict[Key, Any], key: Key, value: Any, folder: Path) -> None:
+        """The reward stays one line of text, which holds its overrides."""
+        if key[0] != "reward" or not key[1:]:
+            return super().put(values, key, value, folder)
+        name = RewardName.parse(str(values.get(key[:1], self.fields[key[:1]].default)))
+        values[key[:1]] = _anchored_reward(name.with_key(key[1], value), folder)
+
+    def hint(self, dotted: str, also: Iterable[str] = ()) -> str:
+        section, _, within = dotted.partition(".")
+        if within and suggestion(section, ["reward"]):
+            return f"Did you mean 'reward.{within}'?"
+        return super().hint(dotted, also)
+
     def parse(self, key: Key, text: str) -> Any:
+        if key[0] == "reward" and key[1:]:
+            return override_value(text)
         kind = self.kind(key)
         # Text stays as typed: YAML would turn a folder called `2e3` into a number, and cut a prompt at `#`.
         if kind is str or (kind == str | None and text != "null"):
@@ -71,6 +101,7 @@ class _Recipes(Loader[Recipe]):
         return parse_value(text)
 
     def expanded(self, layer: dict[Key, Any]) -> dict[Key, Any]:
+        layer = dict(sorted(layer.items(), key=lambda item: item[0] != ("reward",)))
         if (name := layer.pop(("algorithm",), None)) is None:
             return layer
         algorithms = {path.stem: path for path in sorted(self.examples.glob("algorithms/*.yaml"))}
@@ -83,22 +114,41 @@ class _Recipes(Loader[Recipe]):
     def value(self, key: Key, kind: Any, value: Any, folder: Path) -> Any:
         name, value = ".".join(key), word(kind, value)
         if name == "data.benchmarks" and isinstance(value, str | list):
-            return [_anchor(name, str(each), folder) for each in ([value] if isinstance(value, str) else value)]
+            return [_anchor(str(each), folder) for each in ([value] if isinstance(value, str) else value)]
+        if name == "reward" and isinstance(value, str):
+            return _anchored_reward(RewardName.parse(value), folder)
         if name == "output_dir" and isinstance(value, str) and value:
             return str(Path(value).expanduser().absolute())
-        return _anchor(name, value, folder) if name in PATH_KEYS and isinstance(value, str) else value
+        return _anchor(value, folder) if name in PATH_KEYS and isinstance(value, str) else value
 
 
 RECIPES = _Recipes()
 
 
-def _anchor(key: str, value: str, folder: Path) -> str:
+def _check_reward(reward: str) -> None:
+    """As far as that runs none of the user's code. A file that is not there may be another machine's."""
+    name = RewardName.parse(reward)
+    if not name.overrides and not Path(name.base).is_file():
+        return
+    try:
+        judge = read_config(reward).judge
+    except RewardConfigError as error:
+        raise InputError(str(error)) from None
+    if judge:
+        from data_gen.llm import MODEL_NAMES, parse_endpoint
+
+        if not parse_endpoint(judge):
+            raise InputError(f"reward.terms.judge.model cannot be '{judge}'. Write {MODEL_NAMES}.")
+
+
+def _anchored_reward(name: RewardName, folder: Path) -> str:
+    return str(name.with_files(lambda file: _anchor(file, folder)))
+
+
+def _anchor(value: str, folder: Path) -> str:
     """A path is looked for beside the recipe, then in the working folder. Anything else is a name."""
-    file, colon, function = value.rpartition(":") if key == "reward" and ".py:" in value else (value, "", "")
-    if not file or (key == "reward" and not file.lower().endswith((".py", ".yaml", ".yml"))):
-        return value
-    for base in (folder, Path.cwd()):
-        path = base / Path(file).expanduser()
+    for base in (folder, Path.cwd()) if value else ():
+        path = base / Path(value).expanduser()
         if path.exists():
-            return f"{path.resolve()}{colon}{function}"
+            return str(path.resolve())
     return value

@@ -8,18 +8,22 @@ import platform
 import re
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from data_gen.errors import InputError
+from data_gen.files import file_hash
 from data_gen.problem import Problem, read_problems
 from physics_r1.config import Recipe
 from physics_r1.model.fingerprint import model_fingerprint
 from physics_r1.runtime.errors import reward_errors
 from rewards import GRADER_VERSION
+from rewards.config import read_config
+from rewards.naming import RewardName
 
 _ROOT = Path(__file__).resolve().parents[2]
 _PACKAGES = ("physics-r1", "torch", "transformers", "trl", "peft", "accelerate", "deepspeed", "vllm", "datasets")
@@ -44,6 +48,8 @@ class Inputs:
     """Of the user's modules that the reward imports, and the data files that its code names, by name."""
     model_fingerprint: str | None
     """Of a local model. A hub model has its commit."""
+    resolved_reward: dict[str, Any]
+    """Its terms and weights after `extends` and overrides. It is for the reader: the hashes say what has changed."""
 
 
 def input_hashes(recipe: Recipe) -> Inputs:
@@ -53,22 +59,30 @@ def input_hashes(recipe: Recipe) -> Inputs:
         "data.train": data_hash(recipe.data.train),
         "data.validation": data_hash(validation) if validation else None,
     }
-    return Inputs(data | {"reward": reward}, modules, model_fingerprint(model) if model.is_dir() else None)
+    fingerprint = model_fingerprint(model) if model.is_dir() else None
+    return Inputs(data | {"reward": reward}, modules, fingerprint, read_config(recipe.reward).resolved())
 
 
 def reward_hashes(name: str) -> tuple[str, dict[str, str]]:
-    """Of the files that it is made from, and of each module and data file that they use."""
+    """Of the files that it is made from, with its overrides, and of each module and data file that they use."""
     from rewards import load_reward  # The grader is slow to import, and a dry run of a new run has no need of it.
 
     with reward_errors():
         reward = load_reward(name)
-    function = name.partition(".py:")[2]
-    own = " ".join([*map(file_hash, reward.files), function]).strip() if reward.files else name
+    named = RewardName.parse(name)
+    # The hashes of the files stand for their paths.
+    rest = str(named.with_files(lambda file: "FILE")) if named.overrides else name.partition(".py:")[2]
+    own = " ".join([*map(file_hash, reward.files), rest]).strip() or name
     modules = _modules_in_a_new_process(name) if reward.modules else {}
-    used = {module: Path(file) for module, file in modules.items()}
-    for code in [*reward.files, *used.values()]:
+    return own, used_hashes(reward.files, {module: Path(file) for module, file in modules.items()})
+
+
+def used_hashes(files: Sequence[Path], modules: Mapping[str, Path]) -> dict[str, str]:
+    """By name: of the `modules` that a user's `files` import, and of the data files that any of them names."""
+    used = dict(modules)
+    for code in [*files, *modules.values()]:
         used |= _data_files(code)
-    return own, {module: file_hash(file) for module, file in used.items()}
+    return {name: file_hash(file) for name, file in used.items()}
 
 
 def _data_files(code: Path) -> dict[str, Path]:
@@ -112,16 +126,9 @@ def data_hash(source: str | Path) -> str:
 def problems_hash(problems: Iterable[Problem]) -> str:
     digest = hashlib.sha256()
     for problem in problems:
-        images = [file_hash(Path(image)) for image in problem.images]
+        images = [file_hash(file) if file.is_file() else "missing" for file in map(Path, problem.images)]
         digest.update(json.dumps(problem.record() | {"images": images}, sort_keys=True).encode())
     return digest.hexdigest()
-
-
-def file_hash(path: Path) -> str:
-    if not path.is_file():
-        return "missing"
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _commit() -> str | None:

@@ -27,9 +27,18 @@ NAME = "NAME"
 UNSET = object()
 """As a value, leaves the key to its default."""
 
+_NEAR = 0.72  # Two swapped letters of four, as in "sede", are 0.75 alike.
+
 
 def plain(word: str) -> str:
     return word.strip().lower().replace("-", "_")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence, after a space, that names the nearest of `known`. Empty if none is near."""
+    spelled = {plain(each): each for each in known}
+    close = difflib.get_close_matches(plain(name), spelled, n=1, cutoff=_NEAR)
+    return f" Did you mean '{spelled[close[0]]}'?" if close else ""
 
 
 def flatten(
@@ -94,7 +103,7 @@ class Loader(Generic[Schema]):
         path = shipped.get(name.lower()) or (folder / Path(name).expanduser()).absolute()
         if path.is_file():
             return path
-        hint = "".join(f" Did you mean '{close}'?" for close in difflib.get_close_matches(path.stem, shipped, n=1))
+        hint = suggestion(path.stem, shipped)
         raise self.error(f"There is no {self.what} '{name}'.{hint} Give a YAML file, or one of: {', '.join(shipped)}.")
 
     def read(self, path: Path, as_typed: bool = False, by_hand: bool = True) -> dict[Any, Any]:
@@ -193,18 +202,30 @@ class Loader(Generic[Schema]):
             raise ValueError(f"'{name}' is a section. Set one of its keys: {', '.join(inner)}.")
 
     def hint(self, dotted: str, also: Iterable[str] = ()) -> str:
-        """Names the nearest key, of the schema's and those that are `also` taken."""
+        """Names a near key, of the schema's and those that are `also` taken. Without one, lists those beside it."""
         words = dotted.lower().split(".")
         last = self.other_names.get(plain(words[-1]), self.spelling(words[-1]))
         own = words[1] if words[2:] else NAME
         names = [*(".".join(key).replace(f".{NAME}.", f".{own}.") for key in self.fields), *also]
-        same_name = [name for name in names if name.rpartition(".")[2] == last]
+        section = ".".join(map(self.spelling, words[:-1]))
 
-        def likeness(name: str) -> float:
-            pairs = (dotted.lower(), name), (last, name.rpartition(".")[2])
-            return sum(difflib.SequenceMatcher(None, *pair).ratio() for pair in pairs)
+        def is_near(name: str) -> bool:
+            above, _, end = name.rpartition(".")
+            if plain(dotted).replace(".", "_") == name.replace(".", "_"):
+                return True
+            if section and _likeness(section, above) < _NEAR:  # Only a telling name counts from another section.
+                return end == last != "name"
+            return _likeness(last, end) >= _NEAR or set(last.split("_")) < set(end.split("_"))
 
-        return f"Did you mean '{max(same_name or names, key=likeness)}'?"
+        def rank(name: str) -> tuple[bool, float]:
+            end = name.rpartition(".")[2]
+            return end == last, _likeness(dotted.lower(), name) + _likeness(last, end)
+
+        if near := list(filter(is_near, names)):
+            return f"Did you mean '{max(near, key=rank)}'?"
+        inside = [name.removeprefix(f"{section}.") for name in names if name.startswith(f"{section}.")]
+        keys = ", ".join(dict.fromkeys(name.partition(".")[0] for name in inside or names))
+        return f"The keys {f'of {section} ' if inside else ''}are: {keys}."
 
     def spelling(self, part: str) -> str:
         """A part of a key as the schema has it."""
@@ -241,6 +262,10 @@ class Loader(Generic[Schema]):
         else:
             text = f"'{name}' cannot be {str(fault['input'])[:80]!r}. {fault['msg']}"
         return f"{origin}: {text}." if origin else f"{text}."
+
+
+def _likeness(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, one, other).ratio()
 
 
 def _begins(pattern: Key, key: Sequence[str]) -> bool:

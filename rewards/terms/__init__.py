@@ -1,1 +1,1 @@
-"""The terms that a reward adds up. Start with `term.py`. `user.py` turns a user's function into a term."""
+"""The shipped terms that a reward adds up. Start with `term.py`."""

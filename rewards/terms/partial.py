@@ -49,7 +49,7 @@ def _weights(record: Record) -> list[float]:
 
 def _parts(attempt: Attempt) -> float:
     if attempt.verdict.correct:
-        return 1.0
+        return float(not attempt.judged)
     weights = _weights(attempt.record)
     right = judge_each_part(attempt.found, attempt.record)
     # Every part right in an answer that is wrong: something else, such as a hedge, has spoilt it.

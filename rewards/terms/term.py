@@ -1,6 +1,6 @@
 """The shape of a reward term, and the simplest term: 1 for a right answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +20,11 @@ class Attempt:
     record: Record
     found: Found
     verdict: Verdict
+    cut_off: bool = False
+    tokens: Sequence[int] | int | None = None
+    """Their ids, or else how many there are."""
+    judged: bool = False
+    """The verdict is a judge's, so the `judge` term pays for it, and `answer` and `parts` do not."""
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -46,7 +51,7 @@ class Term:
 
 
 def _answer(attempt: Attempt) -> float:
-    return float(attempt.verdict.correct)
+    return float(attempt.verdict.correct and not attempt.judged)
 
 
 BINARY_TERMS = {"answer": Term(_answer)}

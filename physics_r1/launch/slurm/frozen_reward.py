@@ -3,10 +3,12 @@
 import ast
 import hashlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from data_gen.files import write_whole
 from rewards import RewardConfigError, load_reward
+from rewards.naming import RewardName
 
 
 class NotFreezable(Exception):
@@ -18,24 +20,30 @@ def freeze_reward(reward: str, job_folder: Path) -> str:
     named = load_reward(reward).files
     if not named:
         return reward
-    location, function = (reward, "") if named[0].suffix.lower() != ".py" else reward.rsplit(":", 1)
-    if function and not location.endswith(".py"):
+    name = RewardName.parse(reward)
+    if ":" in name.base and name.with_files(lambda file: "").base == name.base:
         raise NotFreezable("it is imported as a module")
-    files = sorted({found for file in named for found in _with_imports(file)})
-    root = Path(os.path.commonpath([file.parent for file in files]))
-    contents = {file.relative_to(root): file.read_bytes() for file in files}
-    # Named by content, so that a second submission cannot change what a queued one will read.
-    copy = job_folder.resolve() / f"reward-{hashlib.sha256(repr(contents).encode()).hexdigest()[:12]}"
-    for relative, content in contents.items():
-        write_whole(copy / relative, content)
-    frozen = f"{copy / named[0].relative_to(root)}{':' if function else ''}{function}"
+    copies = copy_with_imports(named, job_folder, "reward")
+    frozen = str(name.with_files(lambda file: str(copies[Path(file).expanduser().resolve()])))
     try:
-        outside = [file for file in load_reward(frozen).files if not file.is_relative_to(copy)]
+        outside = [file for file in load_reward(frozen).files if file not in copies.values()]
     except RewardConfigError:
         raise NotFreezable("it does not load from another folder") from None
     if outside:
         raise NotFreezable(f"it names {outside[0]} by an absolute path or as a module")
     return frozen
+
+
+def copy_with_imports(named: Sequence[Path], job_folder: Path, label: str) -> dict[Path, Path]:
+    """Each file's copy. The files keep their places among each other, and the modules that they import come along."""
+    files = sorted({found for file in named for found in _with_imports(file)})
+    root = Path(os.path.commonpath([file.parent for file in files]))
+    contents = {file.relative_to(root): file.read_bytes() for file in files}
+    # Named by content, so that a second submission cannot change what a queued one will read.
+    copy = job_folder.resolve() / f"{label}-{hashlib.sha256(repr(contents).encode()).hexdigest()[:12]}"
+    for relative, content in contents.items():
+        write_whole(copy / relative, content)
+    return {root / relative: copy / relative for relative in contents}
 
 
 def _with_imports(entry: Path) -> list[Path]:

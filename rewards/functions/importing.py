@@ -1,11 +1,9 @@
-"""Turns `file.py:function` or `package.module:function` into a reward term, and finds the modules that it imports."""
+"""Imports `file.py:function` or `package.module:function`, and finds the modules that it imports."""
 
 import ast
 import hashlib
 import importlib
 import importlib.util
-import inspect
-import math
 import site
 import sys
 import sysconfig
@@ -17,8 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rewards.errors import RewardConfigError, RewardFunctionError
-from rewards.terms.term import Attempt, Term
+from rewards.errors import RewardConfigError
 
 # The project's code is known by its version, as an installed library is.
 _PROJECT = ("rewards", "data_gen", "physics_r1")
@@ -26,6 +23,11 @@ _INSTALLED = [
     Path(folder).resolve()
     for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 ]
+
+
+def is_library(module: str, place: Path) -> bool:
+    """Rather than the user's own code."""
+    return module.partition(".")[0] in _PROJECT or any(place.resolve().is_relative_to(each) for each in _INSTALLED)
 
 
 def imported_by(module: ModuleType) -> dict[str, Path]:
@@ -76,7 +78,7 @@ def _specs(name: str) -> Iterator[ModuleSpec]:
         places = [
             Path(place).resolve() for place in ([spec.origin] if spec and spec.has_location else folders) if place
         ]
-        if spec is None or not places or any(places[0].is_relative_to(folder) for folder in _INSTALLED):
+        if spec is None or not places or is_library(name, places[0]):
             return
         yield spec
         # By its last word: the full name of a namespace package would be looked up in sys.modules.
@@ -85,8 +87,8 @@ def _specs(name: str) -> Iterator[ModuleSpec]:
             spec.name = ".".join(words[:count])
 
 
-def load_function(reference: str, folder: Path) -> tuple[Term, Path | None, dict[str, Path]]:
-    """The term that `reference` names, its file, and the user's modules that this imports. Paths start at `folder`."""
+def import_function(reference: str, folder: Path) -> tuple[Callable[..., Any], Path | None, dict[str, Path]]:
+    """What `reference` names, its file, and the user's modules that this imports. Paths start at `folder`."""
     location, _, name = reference.rpartition(":")
     if not location or not name.isidentifier():
         raise RewardConfigError(f"'{reference}' names no function. Write file.py:function or package.module:function.")
@@ -94,16 +96,14 @@ def load_function(reference: str, folder: Path) -> tuple[Term, Path | None, dict
     function = getattr(module, name, None)
     if not callable(function):
         raise RewardConfigError(f"{location} has no function '{name}'.")
-    if inspect.iscoroutinefunction(function):
-        raise RewardConfigError(f"{reference} is async. A reward function must be a plain one.")
     file = getattr(module, "__file__", None)
-    return Term(_guard(function, reference)), Path(file).resolve() if file else None, imported_by(module)
+    return function, Path(file).resolve() if file else None, imported_by(module)
 
 
 def _import(location: str, folder: Path) -> ModuleType:
     path = (folder / Path(location).expanduser()).resolve() if location.endswith(".py") else None
     if path and not path.is_file():
-        raise RewardConfigError(f"The reward file {path} does not exist.")
+        raise RewardConfigError(f"The file {path} does not exist.")
     if location == "rewards":
         raise RewardConfigError("'rewards' is this package. Name your own file by its path, as rewards.py:function.")
     # Last on the path, so that the user's modules find each other but shadow nothing.
@@ -126,35 +126,3 @@ def _import_file(path: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
-
-
-def _guard(function: Callable[..., Any], reference: str) -> Callable[[Attempt], float]:
-    signature = inspect.signature(function)
-    wants_verdict = "verdict" in signature.parameters
-    try:
-        signature.bind("", {}, **({"verdict": None} if wants_verdict else {}))
-    except TypeError:
-        raise RewardConfigError(
-            f"{reference} takes {signature}. It must take (response, record) or (response, record, verdict)."
-        ) from None
-
-    def value(attempt: Attempt) -> float:
-        extra = {"verdict": attempt.verdict} if wants_verdict else {}
-        try:
-            result = function(attempt.response, dict(attempt.record), **extra)
-        except (Exception, SystemExit) as error:
-            raise _failure(reference, f"raised:\n{traceback.format_exc()}", attempt) from error
-        try:
-            if math.isfinite(result):
-                return float(result)
-        except (TypeError, ValueError, OverflowError):
-            pass
-        raise _failure(reference, f"returned {result!r}, where a finite number is needed.\n", attempt)
-
-    return value
-
-
-def _failure(reference: str, what: str, attempt: Attempt) -> RewardFunctionError:
-    problem = attempt.record.get("id")
-    where = "" if problem is None else f" to problem {problem}"
-    return RewardFunctionError(f"The reward function {reference} {what}\nThe response{where} was:\n{attempt.response}")
