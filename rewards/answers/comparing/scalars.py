@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from rewards.answers.comparing.equivalence import same_formula
+from rewards.answers.comparing.equivalence import proportion, same_formula
 from rewards.answers.reading.formula import Formula, formula_of
+from rewards.answers.reading.latex import UnreadableError
+from rewards.answers.reading.parse import parse
 from rewards.answers.reading.tree import Node, Sum, bare, factors_of, row_of
 from rewards.answers.reading.units import Unit, WrittenUnit, conversion
 from rewards.answers.reading.values import Certainty, Scalar
@@ -75,7 +77,19 @@ def _bare_readings(gold: Scalar, given: Formula) -> list[Formula]:
         readings.append(given.converted(1 / _PLAIN_RATIOS[DEGREE]))
     if unit == PERCENT:
         readings.append(given.converted(100 / gold.scale))
+    if gold.unit and given.symbols and (multiple := _multiple_of(gold.unit, given)) is not None:
+        readings.append(Formula(lambda point: multiple / gold.scale, frozenset(), rounded=True))
     return readings
+
+
+def _multiple_of(unit: WrittenUnit, given: Formula) -> complex | None:
+    """A gold may be in units of a symbol of its problem, such as p_0. The answer then has that as a factor."""
+    if len(unit.words) != 1 or "_" not in unit.words[0]:
+        return None
+    try:
+        return proportion(formula_of(parse(unit.words[0])), given)
+    except UnreadableError:
+        return None
 
 
 def _same_without_unit(gold: Scalar, given: Scalar, rules: Rules) -> bool:

@@ -26,8 +26,9 @@ MAX_LENGTH = 2000
 """Longer text is no final answer. With the limit on nesting, this bounds the time and memory of every later step."""
 MAX_DEPTH = 30
 
-_RAISED, _LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱᐟ", "₀₁₂₃₄₅₆₇₈₉₊₋ₐₑₒₓₕₖₗₘₙₚₛₜᵢᵣᵤᵥⱼ"
-_SCRIPT = re.compile(f"([{_RAISED}]+)|([{_LOWERED}]+)")
+_RAISED, _LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱᐟ", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑₒₓₕₖₗₘₙₚₛₜᵢᵣᵤᵥⱼᵦᵧᵨᵩᵪ"
+# Unicode has no lowered slash or comma, for T₁/₂ and x₁,₂. Some write _ as well, as in p_₀ and p_{₀}.
+_SCRIPT = re.compile(rf"([{_RAISED}]+)|(?:_(\{{)?)?([{_LOWERED}]+(?:[/,][{_LOWERED}]+)*)(?(2)\}})")
 _CHARACTERS = str.maketrans(
     {
         **dict.fromkeys("−–—‐‑‒﹣", "-"),
@@ -217,7 +218,8 @@ def respell(text: str, commas: Commas = Commas.USUAL) -> str:
 
 
 def _plain_characters(text: str) -> str:
-    text = _SCRIPT.sub(lambda m: f"^{{{m[1]}}}" if m[1] else f"_{{{m[2]}}}", text)
+    text = _SCRIPT.sub(lambda m: f"^{{{m[1]}}}" if m[1] else f"_{{{m[3]}}}", text)
+    text = text.replace("ᵧ", "y")  # It is a gamma by name, and is typed for the lowered y that Unicode lacks.
     text = re.sub("[¼-¾⅐-⅞]", lambda m: "\\frac{" + unicodedata.normalize("NFKD", m[0]).replace("⁄", "}{") + "}", text)
     text = re.sub("[①-⑨]", lambda m: f"{WIDE}({unicodedata.digit(m[0])}) ", text).replace("∛", "\\cbrt ")
     # Twice: first for what NFKC would spoil, then for what it leaves, such as the minus of a superscript.
