@@ -19,8 +19,10 @@ from physics_r1.launch.layout import Layout
 from physics_r1.model.architecture import Architecture
 from physics_r1.problems.benchmarks import cached_file
 from physics_r1.runs.folder import dropped_at_start
+from physics_r1.runtime.errors import reward_errors
 from physics_r1.sampling.vllm.engine_options import engine_options
 from rewards import RewardConfigError
+from rewards.config import read_config
 
 _BLIND = "it has a figure, and this model reads only text. Use a vision-language model"
 _GOLDS_PER_WORKER = 2000
@@ -30,6 +32,8 @@ _MOST_WORKERS = 4  # A login node is shared.
 def check_settings(runs: Sequence[Recipe], layout: Layout, offline: bool) -> Iterator[Finding]:
     """For pinned recipes. They read no data and write nothing."""
     yield from check_packages(runs, layout.on_gpu)
+    for reward in dict.fromkeys(recipe.reward for recipe in runs):
+        yield from attempt("reward", check_reward(reward))
     sized = [(recipe, architecture(recipe.model)) for recipe in runs]
     for recipe, model in sized:
         yield from attempt("data", check_sources(recipe, offline))
@@ -43,6 +47,23 @@ def check_settings(runs: Sequence[Recipe], layout: Layout, offline: bool) -> Ite
                 "warning", "memory", "No estimate: the model's config.json is not here, or is of a new shape."
             )
     yield from attempt("disk", check_disk(sized, layout.on_gpu))
+
+
+def check_reward(reward: str) -> Iterator[Finding]:
+    """Its file, its functions and their parameters, and its judge's key."""
+    with reward_errors():
+        config = read_config(reward)
+        if config.has_function:
+            from rewards import load_reward  # It loads the grader, and a dry run is to be quick.
+
+            load_reward(reward)
+    if config.judge:
+        from data_gen.llm import ChatClient
+
+        try:
+            ChatClient(config.judge).endpoint.key()
+        except InputError as error:
+            yield Finding("warning", "reward", f"{error} The run cannot ask its judge without it.")
 
 
 def check_batch(recipe: Recipe, layout: Layout) -> Iterator[Finding]:

@@ -9,6 +9,8 @@ import pytest
 from data_gen.errors import InputError
 from physics_r1.config import load_recipe, recipe_text
 from physics_r1.config.begun import moved, with_own_defaults
+from physics_r1.launch.checks.preflight import check_settings
+from physics_r1.launch.layout import Layout
 from physics_r1.launch.slurm.frozen_reward import freeze_reward
 from physics_r1.runs.provenance import input_hashes, reward_hashes
 from rewards import load_reward
@@ -88,6 +90,12 @@ def test_a_key_is_refused_without_being_repeated(override):
     with pytest.raises(InputError, match=r"environment|OPENAI_API_KEY") as error:
         recipe(*OWN, override)
     assert "sk-0123" not in str(error.value)
+
+
+def test_a_dry_run_finds_a_parameter_that_the_function_lacks():
+    runs = [recipe(*OWN), recipe(*OWN, "reward.terms.brief.limt=5")]
+    [error] = [each for each in check_settings(runs, Layout(1, 1, False, None), True) if each.topic == "reward"]
+    assert error.level == "error" and "unknown key 'terms.brief.limt'. Did you mean 'limit'?" in error.text
 
 
 def test_a_run_knows_its_reward_by_content_and_overrides_and_not_by_place(folder):
