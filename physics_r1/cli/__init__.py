@@ -16,7 +16,7 @@ from typer.core import TyperGroup
 
 from data_gen.errors import InputError
 from physics_r1.cli.audit import audit
-from physics_r1.cli.compare import compare
+from physics_r1.cli.compare import WithSets, compare
 from physics_r1.cli.curriculum import curriculum
 from physics_r1.cli.doctor import doctor
 from physics_r1.cli.eval import evaluate
@@ -73,7 +73,7 @@ app.command("eval")(_with_job_gpus(evaluate))
 app.command("submit eval", context_settings=PASS_ON)(submit_eval)
 app.command("submit curriculum", context_settings=PASS_ON)(submit_curriculum)
 app.command("submit pool", context_settings=PASS_ON)(submit_pool)
-app.command()(compare)
+app.command(cls=WithSets)(compare)
 app.command()(table)
 app.command()(report)
 

@@ -1,39 +1,47 @@
-"""`physics-r1 compare`: paired statistics of two evals."""
+"""`physics-r1 compare`: paired statistics of two evals, or of two sets of seeds."""
 
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+
+
+class WithSets(TyperCommand):
+    """Takes all folders that follow `--a` or `--b`, as a shell's glob gives them."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelled, flag = list[str](), None
+        for word in args:
+            if word.startswith("-"):
+                flag = name if (name := word.partition("=")[0]) in ("--a", "--b") else None
+            if word != flag:
+                spelled.append(f"{flag}={word}" if flag and not word.startswith("-") else word)
+        return super().parse_args(ctx, spelled)
 
 
 def compare(
-    a: Annotated[Path, typer.Argument(help="An eval's folder, such as the base model's.")],
-    b: Annotated[Path, typer.Argument(help="An eval over the same problems.")],
+    pair: Annotated[
+        list[Path] | None, typer.Argument(metavar="[A B]", help="Two evals' folders, over the same problems.")
+    ] = None,
+    a: Annotated[list[Path] | None, typer.Option("--a", metavar="EVAL...", help="Or one arm's seeds, as A.")] = None,
+    b: Annotated[list[Path] | None, typer.Option("--b", metavar="EVAL...", help="The other arm's, as B.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Test whether B does better than A, problem by problem."""
+    """Test whether B does better than A, over problems and seeds."""
+    from data_gen.errors import InputError
+
+    if pair and len(pair) == 2 and not (a or b):
+        a, b = pair[:1], pair[1:]
+    elif pair or not (a and b):
+        raise InputError("Give two folders, or two sets of seeds: `compare A B`, or `compare --a EVAL... --b EVAL...`.")
     from physics_r1.evaluation.comparing import paired
-    from physics_r1.evaluation.results import SCORES
-    from physics_r1.evaluation.wording import paired_text
+    from physics_r1.evaluation.wording import comparison_text
 
     found = paired.compare(a, b)
-    if as_json:
-        print(json.dumps(found))
-    else:
-        print(f"A is {a}, and B is {b}.")
-        for name, title in SCORES.items():
-            if (row := found if name == "strict" else found.get(name)) is None:
-                continue
-            print(f"{title}: {paired_text(row, 'A', 'B') if row['n'] else 'no problem can be decided in both.'}")
-            if 0 < row["n"] < found["problems"]:
-                print(f"  Those are the {row['n']:,} of {found['problems']:,} problems that can be decided in both.")
-            if merged := row.get("translations_as_one"):
-                print(f"  The tests count translations as one, which leaves {merged['n']:,} problems.")
-        print("Cut off at the token limit: {a:.1%} of A's responses, and {b:.1%} of B's.".format(**found["cut_off"]))
-        for note in (*found["leaks"], *found["missing"], *found["differences"]):
-            print(note)
+    print(json.dumps(found) if as_json else comparison_text(found))
     for warning in found["warnings"]:
         if as_json or warning not in (*found["leaks"], *found["differences"]):
             print(f"Warning: {warning}", file=sys.stderr)

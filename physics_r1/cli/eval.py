@@ -59,6 +59,10 @@ def evaluate(
         int | None, typer.Option(min=0, metavar="N", help="0 keeps every token. The model's own, unless set.")
     ] = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, metavar="N", help="New tokens. 16384 unless set.")] = None,
+    thinking_budget: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Close a local model's thinking after N tokens, so it answers."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="For sampling. 0 unless set.")] = None,
     without_options: Annotated[
         bool, typer.Option("--without-options", help="Also ask multiple-choice problems without their options.")

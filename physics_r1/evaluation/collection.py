@@ -20,6 +20,7 @@ from physics_r1.rollouts.hosted import sample_hosted
 from physics_r1.rollouts.model_spec import MAX_TOKENS, ModelSpec, find_model, label_of, overridden
 from physics_r1.rollouts.responses import Journal, Responses, encoded, numbered_from_zero, read_responses
 from physics_r1.runtime.errors import RunError, listed
+from physics_r1.runtime.progress import say
 from rewards.answers.extracting.thinking import closes_unopened, reply_of
 from rewards.inputs.backslashes import lost_backslash, with_backslashes
 from rewards.inputs.settings import flatten
@@ -222,6 +223,7 @@ def _sampled(options: Options, benchmark: Benchmark, folder: EvalFolder, stored:
     samples = options.samples or (earlier["samples"] if earlier else 1)
     if "paper" in (options.protocol, description["protocol"]):
         spec = with_the_papers_limits(spec, options, benchmark.protocol, earlier and earlier["sampling"])
+    spec = _budgeted(spec, options.thinking_budget or ((earlier and earlier["sampling"]) or {}).get("thinking_budget"))
     if earlier:
         if not earlier["sampling"]:
             raise InputError(f"{folder.path} holds responses that were made elsewhere. Choose another --out.")
@@ -237,6 +239,17 @@ def _sampled(options: Options, benchmark: Benchmark, folder: EvalFolder, stored:
     if not description["labelled"]:
         description["label"] = spec.label
     return Collection(stored, description | {"samples": samples}, responses, spec, fresh=not earlier)
+
+
+def _budgeted(spec: ModelSpec, budget: int | None) -> ModelSpec:
+    """A run's own budget is not taken, or its eval would be asked otherwise than the base model's."""
+    if budget and spec.hosted:
+        raise InputError(f"--thinking-budget writes into a response, which {spec.name} does not allow. Leave it out.")
+    if budget and budget >= spec.max_tokens:
+        raise InputError(f"--thinking-budget {budget} leaves no answer within --max-tokens {spec.max_tokens}.")
+    if spec.trained_budget and not budget:
+        say(f"This eval has no thinking budget. For that of its run, add --thinking-budget {spec.trained_budget}.")
+    return replace(spec, thinking_budget=budget)
 
 
 def _same_sampling(described: Description, earlier: Description, folder: EvalFolder) -> Description:

@@ -93,10 +93,9 @@ def _sample(evals: Sequence[_Eval], done: Mapping[str, Sequence[EvalFolder]]) ->
         asked, options = [*each.problems, *each.open_forms], each.options
         jobs.append(each.collection.begin(asked, each.folder, options, done[options.benchmark]))
     if local := list(filter(None, jobs)):
-        from physics_r1.rollouts.local import sample_locally
+        from physics_r1.rollouts.local import sample_together
 
-        for job in local:
-            sample_locally(*job)
+        sample_together(local)
 
 
 def _scored(checked: _Eval, leaks: dict[str, Any] | None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from data_gen.errors import InputError
+from data_gen.llm.chat import SAMPLING
 
 _OVERRIDE = re.compile(r"[^/]*=|(?:prompt|sampler|model|distributed)\.\w+$")
 
@@ -27,6 +28,7 @@ class Options:
     top_p: float | None = None
     top_k: int | None = None
     max_tokens: int | None = None
+    thinking_budget: int | None = None
     seed: int | None = None
     without_options: bool = False
     thinking_open: bool | None = None
@@ -52,7 +54,7 @@ class Options:
         if self.further and (self.responses or self.data):
             flag = "--responses" if self.responses else "--data"
             raise InputError(f"{flag} is for one benchmark, and '{self.further[0]}' is a second. Run one for each.")
-        for name in ("checkpoint", "samples", "temperature", "top_p", "top_k", "max_tokens", "seed", "overrides"):
+        for name in ("checkpoint", "samples", *SAMPLING, "max_tokens", "thinking_budget", "seed", "overrides"):
             if not self.model and getattr(self, name) not in (None, (), []):
                 given = f"'{self.overrides[0]}'" if name == "overrides" else f"--{name.replace('_', '-')}"
                 raise InputError(f"{given} is for sampling, so it needs --model.")

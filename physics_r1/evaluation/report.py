@@ -8,7 +8,7 @@ from data_gen.problem import MARKER, question_text, unescaped
 from physics_r1.evaluation.leaks import leak_notes
 from physics_r1.evaluation.results import SCORES, Result
 from physics_r1.evaluation.summary import natural_order
-from physics_r1.evaluation.wording import COUNTS, benchmark_text, golds_text, sampling_text
+from physics_r1.evaluation.wording import COUNTS, benchmark_text, golds_text, limits_text, sampling_text
 from physics_r1.pages.mathematics import Typesetter
 from physics_r1.pages.page import Thumbnails, excerpt, render
 
@@ -49,7 +49,7 @@ def eval_page(summary: Mapping[str, Any], results: Sequence[Result]) -> Iterator
         titles=SCORES,
         count_words=COUNTS,
         golds=golds_text(summary),
-        sampling=summary["sampling"] and sampling_text(summary),
+        sampling=summary["sampling"] and f"{sampling_text(summary)} · {limits_text(summary)}",
         leak_notes=leak_notes(summary),
         breakdowns={name: _largest(groups) for name, groups in summary["breakdowns"].items() if len(groups) > 1},
         filters={

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-_Z = float(stats.norm.ppf(0.975))
+ALPHA = 0.05
+POWER = 0.8
+FEW_DIFFERENCES = 10
+_Z = float(stats.norm.isf(ALPHA / 2))
 _RESAMPLES = 20_000
-_FEWEST_FOR_BOOTSTRAP = 10
 
 Families = Sequence[Hashable] | None
 """For each value, its family. Translations of one problem are one family, as they are not independent evidence."""
@@ -45,9 +47,9 @@ def interval(values: Sequence[float], families: Families = None, samples: int = 
     return max(0.0, min(mean, (centre - half) / scale)), min(1.0, max(mean, (centre + half) / scale))
 
 
-def paired(a: Sequence[float], b: Sequence[float], families: Families = None) -> Paired:
+def paired(a: Sequence[float], b: Sequence[float], families: Families = None, alpha: float = ALPHA) -> Paired:
     differences = [second - first for first, second in zip(a, b, strict=True)]
-    n, ci = len(a), difference_interval(differences, families)
+    n, ci = len(a), difference_interval(differences, families, alpha=alpha)
     return Paired(n, sum(a) / n, sum(b) / n, sum(differences) / n, ci, **sign_tests(differences, families))
 
 
@@ -63,14 +65,15 @@ def sign_tests(differences: Sequence[float], families: Families = None) -> dict[
 
 
 def difference_interval(
-    differences: Sequence[float], families: Families = None, resamples: int = _RESAMPLES
+    differences: Sequence[float], families: Families = None, resamples: int = _RESAMPLES, alpha: float = ALPHA
 ) -> tuple[float, float]:
     """The paper's paired percentile bootstrap. With few differences that is too narrow, and Agresti-Min's is used."""
     totals = _totals(differences, families)
-    if sum(abs(total) > 1e-12 for total, _ in totals) < _FEWEST_FOR_BOOTSTRAP:
+    if sum(abs(total) > 1e-12 for total, _ in totals) < FEW_DIFFERENCES:
         size = len(differences) + 2
         mean = sum(differences) / size
-        half = _Z * math.sqrt(1 + 2 * mean**2 + sum((total - mean * count) ** 2 for total, count in totals)) / size
+        squares = 1 + 2 * mean**2 + sum((total - mean * count) ** 2 for total, count in totals)
+        half = float(stats.norm.isf(alpha / 2)) * math.sqrt(squares) / size
         observed = sum(differences) / len(differences)
         return max(-1.0, min(observed, mean - half)), min(1.0, max(observed, mean + half))
     # Drawing how often each distinct value comes up is the same as drawing problems, at any number of them.
@@ -78,7 +81,7 @@ def difference_interval(
     shares = np.array([count for _, count in kinds]) / len(totals)
     draws = np.random.default_rng(0).multinomial(len(totals), shares, resamples)
     sums, sizes = (draws @ np.array([kind for kind, _ in kinds])).T
-    low, high = np.quantile(sums / sizes, [0.025, 0.975])
+    low, high = np.quantile(sums / sizes, [alpha / 2, 1 - alpha / 2])
     return float(low), float(high)
 
 

@@ -1,11 +1,12 @@
 """Says a summary in words, for the terminal and the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from data_gen.llm.chat import SAMPLING
 from physics_r1.evaluation.leaks import leak_notes
 from physics_r1.evaluation.results import SCORES
+from physics_r1.evaluation.statistics import POWER
 
 COUNTS = {
     "missing": "missing",
@@ -29,7 +30,19 @@ def benchmark_text(summary: Mapping[str, Any]) -> str:
 
 
 def share_text(score: Mapping[str, Any]) -> str:
-    return f"{score['accuracy']:.1%} (95% CI {100 * score['ci'][0]:.1f} to {100 * score['ci'][1]:.1f})"
+    return f"{score['accuracy']:.1%} (95% CI {span_text(score['ci'])})"
+
+
+def span_text(ends: Sequence[float], sign: str = "") -> str:
+    return " to ".join(f"{100 * end:{sign}.1f}" for end in ends)
+
+
+def detectable_text(sizes: Sequence[float]) -> str:
+    """What these problems and seeds could have shown."""
+    if min(sizes) >= 1:
+        return "These are too few problems or seeds to detect any difference reliably."
+    span = " to ".join(dict.fromkeys(f"{100 * min(1, size):.1f}" for size in (min(sizes), max(sizes))))
+    return f"A true difference of {span} points would have been detected about {POWER:.0%} of the time."
 
 
 def sampling_text(summary: Mapping[str, Any]) -> str:
@@ -42,13 +55,42 @@ def sampling_text(summary: Mapping[str, Any]) -> str:
     return "temperature 0 (greedy)" if temperature == 0 else ", ".join(filter(None, [words, *cuts]))
 
 
+def limits_text(summary: Mapping[str, Any]) -> str:
+    budget = summary["sampling"].get("thinking_budget")
+    return f"up to {summary['sampling']['max_tokens']:,} new tokens" + (f", {budget:,} to think" if budget else "")
+
+
 def paired_text(row: Mapping[str, Any], a: str, b: str) -> str:
-    low, high = row["ci"]
+    tests = (
+        f"McNemar p = {row['mcnemar_p']:.3g}, sign test p = {row['sign_p']:.3g}."
+        if row["mcnemar_p"] is not None
+        else ""
+    )
+    p = f", p = {row['p']:.3g}" if row.get("p", row["mcnemar_p"]) != row["mcnemar_p"] else ""
     return (
         f"{a} {row['a']:.1%}, {b} {row['b']:.1%} on {row['n']:,} pairs: {100 * row['delta']:+.1f} points "
-        f"(95% CI {100 * low:+.1f} to {100 * high:+.1f}). {row['a_only']} favour {a}, and {row['b_only']} {b}. "
-        f"McNemar p = {row['mcnemar_p']:.3g}, sign test p = {row['sign_p']:.3g}."
-    )
+        f"(95% CI {span_text(row['ci'], '+')}){p}. {row['a_only']} favour {a}, and {row['b_only']} {b}. {tests}"
+    ).strip()
+
+
+def comparison_text(found: Mapping[str, Any]) -> str:
+    lines = [f"{side.upper()} is {', '.join(folders)}." for side, folders in found["evals"].items()]
+    for name, title in SCORES.items():
+        if (row := found if name == "strict" else found.get(name)) is None:
+            continue
+        if not row["n"]:
+            lines.append(f"{title}: no problem can be decided in both.")
+            continue
+        lines.append(f"{title}: {paired_text(row, 'A', 'B')}")
+        for side, means in row["seeds"].items():
+            lines += [f"  {side.upper()}'s seeds: {', '.join(f'{mean:.1%}' for mean in means)}."] * (len(means) > 1)
+        lines.append(f"  {detectable_text([row['detectable']])}")
+        if row["n"] < found["problems"]:
+            lines.append(f"  Those are the {row['n']:,} of {found['problems']:,} problems that can be decided in both.")
+        if merged := row.get("translations_as_one"):
+            lines.append(f"  The tests count translations as one, which leaves {merged['n']:,} problems.")
+    lines.append("Cut off at the token limit: {a:.1%} of A's responses, and {b:.1%} of B's.".format(**found["cut_off"]))
+    return "\n".join([*lines, *found["notes"], *found["leaks"], *found["missing"], *found["differences"]])
 
 
 def golds_text(summary: Mapping[str, Any]) -> str:
@@ -61,7 +103,7 @@ def golds_text(summary: Mapping[str, Any]) -> str:
 def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
     yield f"{summary['label']} on {benchmark_text(summary)}, {summary['n']:,} problems"
     if summary["sampling"]:
-        yield f"Sampled at {sampling_text(summary)}, with up to {summary['sampling']['max_tokens']:,} new tokens."
+        yield f"Sampled at {sampling_text(summary)}, with {limits_text(summary)}."
     for name, score in summary["scores"].items():
         if not score["problems"]:
             yield f"{SCORES[name]}: no score, as 0 of the {summary['n']:,} problems can be decided"

@@ -47,6 +47,8 @@ class ModelSpec:
     """For each of the three, None is the model's own."""
     max_tokens: int = MAX_TOKENS
     thinking_budget: int | None = None
+    trained_budget: int | None = None
+    """The `thinking_budget` that its run had."""
     seed: int = 0
     benchmarks_instruction: bool = False
 
@@ -185,6 +187,7 @@ def _from_run(path: Path, choice: str | None) -> ModelSpec:
         checkpoint=checkpoint,
         training=training_digest(run, stage),
         training_seed=recipe.seed,
+        trained_budget=recipe.rollout.thinking_budget,
         weights=digest((checkpoint / "state.json").read_text()),
     )
 

@@ -1,7 +1,7 @@
 """A finished eval as `compare` and `table` read it, and all in which two of them differ besides their models."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,7 +11,7 @@ from data_gen.llm.chat import SAMPLING
 from physics_r1.evaluation.folder import EvalFolder
 from physics_r1.evaluation.leaks import leak_notes
 from physics_r1.evaluation.results import SCORES, left_out
-from physics_r1.evaluation.wording import sampling_text
+from physics_r1.evaluation.wording import benchmark_text, sampling_text
 from physics_r1.problems.questions import family_of, figures_differ
 from physics_r1.runtime.errors import listed
 
@@ -23,6 +23,7 @@ class Finished:
     def __init__(self, path: Path) -> None:
         folder = EvalFolder(path)
         self.path, self.summary = path, folder.summary()
+        self.title = benchmark_text(self.summary)
         lines = [line for line in folder.lines("results.jsonl") if not line.get("open_form")]
         self.problems: dict[str, dict[str, Any]] = {}
         """The first line of each."""
@@ -49,6 +50,11 @@ class Finished:
         return [f"{self.path}: {text}" for text in self.summary["warnings"]]
 
 
+def eval_folders(paths: Sequence[Path]) -> list[Path]:
+    """A glob such as `evals/*` also finds the folder of the Slurm job's log."""
+    return [path for path in paths if path.name != "job" or (path / "eval.json").exists()] or list(paths)
+
+
 def refuse_other_problems(a: Finished, b: Finished) -> None:
     faults = [
         f"Only in {one.path}: {listed(repr(name) for name in one.problems if name not in other.problems)}."
@@ -63,6 +69,7 @@ def refuse_other_problems(a: Finished, b: Finished) -> None:
     if reworded := _differing(a, b, "question_digest"):
         faults.append(f"These ids stand for different problems: {listed(reworded)}.")
     if faults:
+        faults = [f"One is of {a.title}, and the other of {b.title}."] * (a.title != b.title) + faults
         both = f"{a.path} and {b.path}"
         raise InputError(f"{both} are over different problems. {' '.join(faults)} Evaluate both on the same ones.")
 
@@ -107,6 +114,8 @@ def _asking(a: dict[str, Any], b: dict[str, Any]) -> Iterator[tuple[str, str]]:
         )
     if ours["max_tokens"] != theirs["max_tokens"]:
         yield "the token limit", f"--max-tokens is {_against(ours['max_tokens'], theirs['max_tokens'])}"
+    if len(set(budgets := [each.get("thinking_budget") for each in (ours, theirs)])) > 1:
+        yield "the thinking budget", f"--thinking-budget is {_against(*budgets)}"
     if any(ours[name] != theirs[name] for name in SAMPLING) or sampling_text(a) != sampling_text(b):
         yield "sampling", f"{sampling_text(a)} against {sampling_text(b)}"
     if keys := [key for key in ("dtype", "precision") if ours[key] != theirs[key]]:

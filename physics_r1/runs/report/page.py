@@ -41,10 +41,13 @@ def line_style(index: int) -> tuple[str, str]:
     return COLOURS[index % len(COLOURS)], DASHES[index // len(COLOURS) % len(DASHES)]
 
 
-def curves(runs: Sequence[Series], shares: bool) -> str:
-    """A `data:` address of an SVG picture, with one line for each run."""
+def curves(runs: Sequence[Series], shares: bool, bands: Sequence[Sequence[tuple[int, float, float]]] = ()) -> str:
+    """A `data:` address of an SVG picture, with one line for each run. A band is a step's low and high end."""
     figure = Figure(figsize=(3.6, 2.1))
     axes = figure.add_axes((0.16, 0.19, 0.81, 0.74))
+    for index, band in enumerate(bands):
+        steps, lows, highs = ([point[part] for point in band] for part in range(3))
+        axes.fill_between(steps, lows, highs, color=line_style(index)[0], alpha=0.16, linewidth=0)
     for index, series in enumerate(runs):
         colour, dashes = line_style(index)
         steps, values = [step for step, _ in series], [value for _, value in series]

@@ -129,7 +129,7 @@ def test_each_checkpoint_is_loaded_once_for_all_benchmarks(desk, starts):
     desk.command(*command, *sampling)
     names = [f"{name}-{stage}" for name in ("one", "two") for stage in ("best-of-2", "step-1", "step-2")]
     assert sorted(path.name for path in Path("evals").iterdir()) == names
-    assert len(starts) == 4  # The best has the responses of its step.
+    assert len(starts) == len(set(starts)) == 2  # The best has the responses of its step.
     best = json.loads(Path("evals/two-best-of-2/summary.json").read_text())
     assert (best["label"], best["counts"]["missing"]) == ("run, best", 0)
     step = int(best["sampling"]["model"][-1])

@@ -46,11 +46,11 @@ def test_the_table_gives_mean_and_deviation_over_seeds(desk):
     for right, out in enumerate(folders, 1):
         desk.marks([True] * right, out=out)
     desk.grade({"p0": r"\boxed{1}"}, "--label", r"\input{x} 5% a|b", out="odd")
-    assert desk.command("table", *folders, "odd", folders[0]).splitlines()[2:4] == [
+    assert desk.command("table", *folders, "odd", folders[0], "--brief").splitlines()[2:4] == [
         "| binary | 50.0 ± 25.0 (3 seeds) |",
         r"| \\input{x} 5% a\|b | 25.0 |",
     ]
-    assert desk.command("table", *folders, "odd", "--latex").splitlines()[4:6] == [
+    assert desk.command("table", *folders, "odd", "--latex", "--brief").splitlines()[4:6] == [
         r"binary & 50.0 $\pm$ 25.0 (3 seeds) \\",
         r"\textbackslash{}input\{x\} 5\% a\textbar{}b & 25.0 \\",
     ]
@@ -89,7 +89,7 @@ def test_a_description_or_summary_that_lacks_keys_is_called_damaged(desk):
 
 
 def rows(desk, *folders):
-    return [line for line in desk.command("table", *folders).splitlines()[2:] if line.startswith("|")]
+    return [line for line in desk.command("table", *folders, "--brief").splitlines()[2:] if line.startswith("|")]
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_the_share_that_was_cut_off_and_the_number_of_problems_are_shown(desk):
     with FakeChat(lambda call: Answer("So", stop="length") if call.turns[0][0] == "3" else r"\boxed{1}") as server:
         desk.eval("--model", server.model(), out="a")
     desk.marks([True] * 4, out="b")
-    assert desk.command("table", "a", "b").splitlines()[:4] == [
+    assert desk.command("table", "a", "b", "--brief").splitlines()[:4] == [
         "| Accuracy, % | problems, strict (n = 3 of 4) | problems, cut off |",
         "| --- | ---: | ---: |",
         "| stand-in | 66.7 | 25.0 |",

@@ -30,7 +30,7 @@ def test_a_model_folder_is_sampled_once_with_its_figures(desk, tmp_path, vision_
     assert desk.column("without_figure") == [False] * 4 + [True] * 2
     assert first.items() < texts(desk, "out").items()
     assert all(line["thinking_open"] for line in desk.read("out/responses.jsonl"))
-    monkeypatch.setattr("physics_r1.rollouts.local.sample_locally", None)
+    monkeypatch.setattr("physics_r1.rollouts.local.sample_together", None)
     assert desk.eval(*arguments, benchmark=pool)["scores"] == summary["scores"]
 
 
@@ -47,7 +47,7 @@ def test_a_problem_that_cannot_be_asked_is_counted_and_a_local_judge_is_asked_on
         with pytest.raises(RunError, match="no verdict at all"):  # Its weights are random.
             desk.grade({"a": r"\boxed{A} <|im_end|>"}, "--judge", text_model, out="judged")
         assert "(malformed)" in desk.column("liberal_reason", "judged")[0]
-        monkeypatch.setattr("physics_r1.rollouts.local.sample_locally", None)
+        monkeypatch.setattr("physics_r1.rollouts.local.sample_together", None)
 
 
 def recommending(model, folder, **settings):
@@ -146,3 +146,19 @@ def test_vllm_gives_what_transformers_gives(desk, tmp_path, text_model, monkeypa
     engine += ["sampler.kind=vllm", "sampler.gpu_memory=0.2", f"distributed.processes={processes}"]
     desk.eval(*run, *engine, benchmark="pool.jsonl", out="engine")
     assert texts(desk, "engine") == texts(desk, "plain")
+
+
+def test_a_thinking_budget_closes_the_thinking_and_stays_with_its_eval(desk, tmp_path, vision_model):
+    arguments, pool = ("--model", vision_model, *SHORT[2:], "--max-tokens", 40), write_pool(tmp_path, count=2)
+    desk.eval(*arguments, benchmark=pool, out="free")
+    desk.eval(*arguments, "--thinking-budget", 3, "--limit", 1, benchmark=pool)
+    assert desk.eval(*arguments, benchmark=pool)["sampling"]["thinking_budget"] == 3
+    assert ["</think>" in text for out in ("free", "out") for text in texts(desk, out).values()] == [0, 0, 1, 1]
+    assert "--thinking-budget is None against 3" in desk.command("compare", "free", "out")
+    for budget, model, message in (
+        (4, [], "thinking_budget was 3 and is now 4"),
+        (40, [], "leaves no answer"),
+        (3, ["--model", "openai:gpt"], "does not allow"),
+    ):
+        with pytest.raises(InputError, match=message):
+            desk.eval(*arguments, *model, "--thinking-budget", budget, benchmark=pool)
