@@ -9,9 +9,10 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from data_gen.llm import Chat, Message
+from data_gen.llm.marking import DATA_NOTICE, quoted
 from data_gen.problem import Problem, question_text
 from physics_r1.evaluation.folder import EvalFolder
-from physics_r1.evaluation.judging.judges import DATA_NOTICE, Judge, quoted
+from physics_r1.evaluation.judging.judges import Judge
 from physics_r1.evaluation.judging.paper_protocol import every_box
 from physics_r1.problems.benchmarks import digest
 from physics_r1.runtime.errors import listed

@@ -5,49 +5,19 @@ What judges have ruled is kept when a later command does not name them. They are
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, field_validator, model_validator
-
-from data_gen.llm import Chat, Message, Reply
+from data_gen.llm import Chat, Reply
+from data_gen.llm.marking import Verdict, marking_chat
 from data_gen.problem import question_text
 from physics_r1.evaluation.folder import EvalFolder
-from physics_r1.evaluation.judging.judges import DATA_NOTICE, Judge, quoted
+from physics_r1.evaluation.judging.judges import Judge
 from physics_r1.evaluation.results import BY_A_JUDGE, JUDGED, NOT_JUDGED, Result, Ruling
 from physics_r1.problems.benchmarks import question_digest
 from rewards.answers.extracting.extract import extract
 from rewards.answers.extracting.thinking import reply_of
 
 _CLOSING_CHARACTERS = 1500
-_TASK = (
-    "You mark the final answer to a physics problem against its gold, which is a short answer, a worked solution or "
-    f"both. {DATA_NOTICE}\n\n"
-    'Say "yes" if `final_answer` gives what the question asks for, and agrees with the gold. Accept equivalent '
-    "algebra, other units after conversion, a missing unit where the number fits the gold's, and numbers within the "
-    "relative `tolerance`.\n"
-    'Say "no" if it differs in size, sign, dimension or form, leaves out something that was asked, gives no answer, or '
-    "offers different answers to one thing. An answer that is corrected later counts as corrected.\n"
-    'Say "unjudgeable" only if the gold itself does not show the right answer, as when that is a drawing.\n'
-    "If there is a `sub_question`, rule on it alone. Do not solve the problem yourself. Give a short reason, then the "
-    "verdict."
-)
-
-
-class Verdict(BaseModel):
-    reason: str
-    verdict: Literal["yes", "no", "unjudgeable"]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _verdict_alone(cls, reply: Any) -> Any:
-        # The schema requires the reason, or a server that enforces it may write the verdict first, or alone.
-        reply = {"verdict": reply} if isinstance(reply, str) else reply
-        return reply | {"reason": reply.get("reason") or ""} if isinstance(reply, dict) else reply
-
-    @field_validator("verdict", mode="before")
-    @classmethod
-    def _any_case(cls, word: Any) -> Any:
-        return word.strip("*.\"' \n").lower() if isinstance(word, str) else word
 
 
 def judge_liberally(results: Sequence[Result], judge: Judge | None, tolerance: float, name: str) -> None:
@@ -144,10 +114,7 @@ def _chats(result: Result, answer: str, tolerance: float) -> list[Chat[Verdict]]
         {"sub_question": f"({index + 1}) {text}", "gold_of_sub_question": golds[index] if golds else None}
         for index, text in enumerate(questions)
     ]
-    return [
-        Chat([Message("user", quoted(**shared, **part, final_answer=answer))], _TASK, Verdict)
-        for part in (parts if len(parts) > 1 else [{}])
-    ]
+    return [marking_chat(**shared, **part, final_answer=answer) for part in (parts if len(parts) > 1 else [{}])]
 
 
 def _ruling(reply: Reply[Verdict]) -> Ruling:

@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from data_gen.llm import Chat, Message, Reply, parse_endpoint
-from physics_r1.evaluation.judging.judges import DATA_NOTICE, Judge, quoted
+from data_gen.llm.marking import DATA_NOTICE, quoted
+from physics_r1.evaluation.judging.judges import Judge
 from physics_r1.evaluation.judging.liberal import sub_answers
 from physics_r1.evaluation.options import Options
 from physics_r1.evaluation.results import NOT_JUDGED, Result, Ruling
