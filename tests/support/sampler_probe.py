@@ -4,19 +4,22 @@ import copy
 import dataclasses
 import hashlib
 import json
+import os
 import sys
-import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
+from vllm_cpu_plugin import FAULT_FILE, FAULTS
 
 from data_gen.problem import Problem
 from physics_r1.config import Recipe, load_recipe
 from physics_r1.model.loading import load_model, load_prompt_builder
 from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.ranks import Ranks
+from physics_r1.sampling.blocking import sample
 from physics_r1.sampling.choose import engine_sampler
 from physics_r1.sampling.protocol import Request
 
@@ -87,7 +90,7 @@ def build_prompts(builder, folder: Path):
 @torch.no_grad()
 def next_token_logits(model, builder, prompt, response):
     """[token, vocabulary]. The model works out positions and image features for itself."""
-    ids = torch.tensor([prompt.ids + response])
+    ids = torch.tensor([[*prompt.ids, *map(int, response)]])
     inputs = {"input_ids": ids, **builder.pixels(prompt.images)}
     if prompt.grids is not None:
         inputs["mm_token_type_ids"] = (ids == model.config.image_token_id).int()
@@ -95,15 +98,19 @@ def next_token_logits(model, builder, prompt, response):
     return logits[0, len(prompt.ids) - 1 : -1].cpu() / TEMPERATURE
 
 
-def gap(model, builder, prompt, group):
-    """The mean absolute difference between the sampler's log-probs and this model's."""
-    differences = []
+def differences(model, builder, prompt, group, begun=()):
+    """For each token, how far the sampler's log-prob is from this model's."""
+    found = []
     for completion in group:
-        logits = next_token_logits(model, builder, prompt, completion.ids)
+        logits = next_token_logits(model, builder, prompt, [*begun, *completion.ids])[len(begun) :]
         logits[:, builder.banned_ids] = -torch.inf
-        expected = logits.log_softmax(-1)[range(len(completion.ids)), completion.ids]
-        differences.append(expected - torch.tensor(completion.log_probs))
-    return torch.cat(differences).abs().mean().item()
+        expected = logits.log_softmax(-1)[range(len(completion.ids)), completion.ids.tolist()]
+        found.append(expected - torch.tensor(completion.log_probs))
+    return torch.cat(found).abs()
+
+
+def gap(model, builder, prompt, group, begun=()):
+    return differences(model, builder, prompt, group, begun).mean().item()
 
 
 def update(model, seed):
@@ -127,7 +134,7 @@ def measure_updates(sampler, model, builder, prompts, ranks):
     """Three versions of the weights. The last is published to an engine that has not slept."""
     figures = {"gap": {}, "gap_to_old_weights": [], "tokens": 0, "banned": 0, "stopped": 0, "truncated": 0}
     requests = [Request(prompt, 4, 24, TEMPERATURE, seed) for seed, prompt in enumerate(prompts.values())]
-    history = hashlib.sha256()
+    history, figures["versions"] = hashlib.sha256(), []
     for version in range(3):
         old = copy.deepcopy(model)
         if version == 1:
@@ -136,8 +143,10 @@ def measure_updates(sampler, model, builder, prompts, ranks):
             figures["bytes_freed_by_sleep"] = free_memory(ranks) - awake
         if version:
             update(model, version)
-        sampler.publish(ModelWeights(model, ranks))
-        for (kind, prompt), group in zip(prompts.items(), sampler.sample(requests, lambda: False), strict=True):
+        sampler.publish(ModelWeights(model, ranks), version)
+        groups = sample(sampler, requests)
+        figures["versions"].append(sorted({int(v) for group in groups for each in group for v in each.versions}))
+        for (kind, prompt), group in zip(prompts.items(), groups, strict=True):
             figures["gap"].setdefault(kind, []).append(gap(model, builder, prompt, group))
             if version:
                 figures["gap_to_old_weights"].append(gap(old, builder, prompt, group))
@@ -146,7 +155,7 @@ def measure_updates(sampler, model, builder, prompts, ranks):
                 blanked = dataclasses.replace(prompt, images=blank)
                 figures.setdefault("gap_to_blank_figures", []).append(gap(model, builder, blanked, group))
             for completion in group:
-                history.update(repr(completion.ids).encode())
+                history.update(completion.ids.tobytes())
                 figures["tokens"] += len(completion.ids)
                 figures["banned"] += sum(token in builder.banned_ids for token in completion.ids)
                 figures["stopped"] += completion.ids[-1] in builder.stop_ids and not completion.truncated
@@ -157,30 +166,117 @@ def measure_updates(sampler, model, builder, prompts, ranks):
     return figures | {"responses": 3 * 4 * len(prompts), "digest": history.hexdigest()}
 
 
-def measure_cancelling(sampler, model, builder, prompt, ranks):
-    """Only the last rank of each engine is told to stop, in the middle of responses that would go on for minutes."""
+def advance_until(sampler, done):
+    outputs = []
+    while not done():
+        outputs += sampler.advance(lambda: True)
+    return outputs
+
+
+def measure_streaming(sampler, model, builder, prompt, ranks):
+    """Responses that would go on for minutes are aborted, and continued under new weights.
+
+    Only the last rank of each engine is ever told that it has done enough.
+    """
     stop_ids, builder.stop_ids = builder.stop_ids, []
     told = (ranks.rank + 1) % sampler.ranks_per_engine == 0
-    ranks.barrier()
-    moment = time.monotonic() + 1
-    endless = [Request(prompt, 16, 7000, TEMPERATURE, seed) for seed in range(4)]
-    result = sampler.sample(endless, lambda: told and time.monotonic() > moment)
-    figures = {"cancelled": result is None, "seconds_to_cancel": time.monotonic() - moment}
+    sampler.add(0, Request(prompt, 40, 7000, TEMPERATURE, 0))
+    sampler.add(1, Request(prompt, 1, 7000, TEMPERATURE, 0))
+    [before] = sampler.loads()
+    while len(sampler.unfinished()) < 32 or min(len(each.completion.ids) for each in sampler.unfinished()) < 8:
+        sampler.advance(lambda: told)
+    [during] = sampler.loads()
+    parts = [output.completion for output in sampler.abort([0, 99])]
+    sampler.add(2, Request(prompt, 2, 3, TEMPERATURE, 0))
+    short = []
+    while len(short) < 2:
+        short += sampler.advance(lambda: told)
+    left = [output.key for output in sampler.abort([1, 2])]
+    figures = {
+        "loads": [before, during, *sampler.loads()],
+        "aborted": [len(part.ids) for part in parts],
+        "gap_of_aborted": gap(model, builder, prompt, parts[:2]),
+        "ended_first": sorted([key, number, len(completion.ids)] for key, number, completion in short),
+        "left": left + [output.key for output in sampler.unfinished()],
+    }
     builder.stop_ids = stop_ids
     sampler.sleep()
-    sampler.publish(ModelWeights(model, ranks))
-    [group] = sampler.sample([Request(prompt, 4, 24, TEMPERATURE, 0)], lambda: False)
-    return figures | {"gap_after_cancelling": gap(model, builder, prompt, group)}
+    update(model, 3)
+    sampler.publish(ModelWeights(model, ranks), 3)
+    begun = parts[0].ids.tolist()
+    [group] = sample(sampler, [Request(prompt, 4, 24, TEMPERATURE, 0, begun=begun)])
+    return figures | {
+        "gap_of_continued": gap(model, builder, prompt, group, begun),
+        "gap_without_begun": gap(model, builder, prompt, group),
+    }
+
+
+def measure_draws(sampler, prompt):
+    """The same request again and again, at a temperature where no two responses are alike by chance."""
+    groups = [sample(sampler, [Request(prompt, 2, 12, 2.0, 0)])[0] for _ in range(3)]
+    long = [tuple(each.ids) for group in groups for each in group if len(each.ids) > 4]
+    return {"draws": len(long), "distinct_draws": len(set(long))}
+
+
+def measure_update_in_flight(sampler, model, builder, prompt, ranks):
+    """Each token of a response that outlives its weights is scored by the version that it is stamped with."""
+
+    def newest():
+        return [output.completion.versions[-3:].tolist() for output in sampler.unfinished()]
+
+    stop_ids, builder.stop_ids = builder.stop_ids, []
+    models = {3: copy.deepcopy(model), 4: model}
+    sampler.add(3, Request(prompt, 2, 7000, TEMPERATURE, 0))
+    advance_until(sampler, lambda: newest() == [[3] * 3] * 2)
+    update(model, 4)
+    sampler.publish(ModelWeights(model, ranks), 4)
+    advance_until(sampler, lambda: newest() == [[4] * 3] * 2)
+    group = [output.completion for output in sampler.abort([3])]
+    builder.stop_ids = stop_ids
+    stamps = np.concatenate([completion.versions for completion in group])
+    errors = {version: differences(each, builder, prompt, group) for version, each in models.items()}
+    return {
+        "gap_to_own_version": max(errors[version][stamps == version].mean().item() for version in models),
+        "gap_to_other_version": min(errors[version][stamps != version].mean().item() for version in models),
+    }
+
+
+def measure_faults(sampler, model, builder, prompt, ranks):
+    """What each publish says, when the only change is the least that bfloat16 can show."""
+    said = {}
+    for version, fault in enumerate([*FAULTS, "none"], start=5):
+        with torch.no_grad():
+            trained = next(each for each in reversed(list(model.parameters())) if each.requires_grad)
+            trained.view(-1)[-1] = 1e-6 * version
+        try:
+            with planted(fault, ranks):
+                sampler.publish(ModelWeights(model, ranks), version)
+            said[fault] = None
+        except RunError as error:
+            said[fault] = str(error)
+    [group] = sample(sampler, [Request(prompt, 4, 24, TEMPERATURE, 0)])
+    return {"said_of_faults": said, "gap_after_faults": gap(model, builder, prompt, group)}
+
+
+@contextmanager
+def planted(fault, ranks):
+    """Through a file, as a server's workers are other processes. Only the last rank's worker reads it."""
+    path = Path(os.environ[FAULT_FILE])
+    ranks.once(lambda: path.write_text(fault))
+    try:
+        yield
+    finally:
+        ranks.once(path.unlink)
 
 
 def measure_requests(sampler, model, builder, prompt):
-    [greedy] = sampler.sample([Request(prompt, 2, 8, 0.0, 0)], lambda: False)
+    [greedy] = sample(sampler, [Request(prompt, 2, 8, 0.0, 0)])
     logits = next_token_logits(model, builder, prompt, greedy[0].ids)
     logits[:, builder.banned_ids] = -torch.inf
-    shortfall = logits.max(-1).values - logits[range(len(logits)), greedy[0].ids]
+    shortfall = logits.max(-1).values - logits[range(len(logits)), greedy[0].ids.tolist()]
     figures = {"greedy_responses": len(greedy), "greedy_shortfall": shortfall.max().item(), "other_prompt": None}
     try:
-        sampler.sample([Request(dataclasses.replace(prompt, ids=prompt.ids[:-1]), 1, 1, 1.0, 0)], lambda: False)
+        sample(sampler, [Request(dataclasses.replace(prompt, ids=prompt.ids[:-1]), 1, 1, 1.0, 0)])
     except RunError as error:
         figures["other_prompt"] = str(error)
     return figures
@@ -204,7 +300,11 @@ def main(folder: Path):
     sampler = engine_sampler(recipe.sampler.kind, recipe, builder, ranks, seed=ranks.rank)
     figures = measure_updates(sampler, model, builder, prompts, ranks)
     last = list(prompts.values())[-1]
-    figures |= measure_cancelling(sampler, model, builder, prompts["text"], ranks)
+    figures |= measure_streaming(sampler, model, builder, last, ranks) | measure_draws(sampler, prompts["text"])
+    if sampler.remote:
+        figures |= measure_update_in_flight(sampler, model, builder, last, ranks)
+    if FAULT_FILE in os.environ:
+        figures |= measure_faults(sampler, model, builder, last, ranks)
     figures |= measure_requests(sampler, model, builder, last)
     ranks.barrier()
     sampler.close()

@@ -8,12 +8,15 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from vllm_cpu_plugin import FAULT_FILE
+
 from physics_r1.config import recipe_text
-from physics_r1.sampling.vllm.connection import Call, Server
+from physics_r1.sampling.vllm.connection import Server
 from physics_r1.sampling.vllm.engine_options import server_command
 from physics_r1.sampling.vllm.secret import VARIABLE
 
@@ -44,6 +47,7 @@ def environment(folder: Path):
         (record / "entry_points.txt").write_text("[vllm.general_plugins]\nlane = vllm_cpu_plugin:register\n")
         paths.append(record.parent)
         variables |= {"OMP_NUM_THREADS": "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind"}
+        variables[FAULT_FILE] = str(Path(tempfile.gettempdir(), f"vllm-lane-fault-{os.getpid()}"))
     paths += filter(None, [os.environ.get("PYTHONPATH")])
     return os.environ | variables | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
 
@@ -94,7 +98,7 @@ def serving(recipe, folder: Path, timeout=600, **variables):
     command, needed = server_command(recipe, "127.0.0.1", port)
     with running(command, environment(folder) | needed | variables, log) as process:
         server, deadline = Server(f"http://127.0.0.1:{port}", 5), time.monotonic() + timeout
-        while Call(server, "/health").answer.exception():
+        while not server.has_started(since=time.monotonic() + timeout):
             assert process.poll() is None, f"the server ended:\n{log.read_text()[-4000:]}"
             if time.monotonic() > deadline:
                 raise TimeoutError(f"no server in {timeout:.0f} s:\n{log.read_text()[-4000:]}")

@@ -1,12 +1,12 @@
 """vLLM in the training process. It has the GPU's memory while it samples, and gives it back for the update."""
 
 import gc
+import hashlib
 import logging
 import os
 import random
 import re
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
@@ -22,9 +22,19 @@ from physics_r1.model.prompts import PromptBuilder
 from physics_r1.runtime.devices import expand_segments
 from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.ranks import Ranks
-from physics_r1.sampling.protocol import Completion, Request, Weights
+from physics_r1.runtime.seeds import derive_seed
+from physics_r1.sampling.protocol import Load, Output, Request, Weights
 from physics_r1.sampling.vllm.engine_options import engine_options, engine_share
-from physics_r1.sampling.vllm.requests import check_prompt, completions, sampling_settings
+from physics_r1.sampling.vllm.intake import Checksum
+from physics_r1.sampling.vllm.requests import (
+    adapter_request,
+    check_prompt,
+    continued,
+    renderer_input,
+    sampling_params,
+    sampling_settings,
+)
+from physics_r1.sampling.vllm.responses import Responses
 from physics_r1.sampling.vllm.weights import Published
 
 _NAME = "The vLLM engine"
@@ -34,7 +44,7 @@ _LARGE_CARD = 70 * 2**30
 class ColocatedSampler:
     name = "vLLM, in the training process"
     remote = False
-    queues = True
+    repeats = False
 
     def __init__(self, recipe: Recipe, builder: PromptBuilder, ranks: Ranks, seed: int, growth: int = 0) -> None:
         self.ranks_per_engine = recipe.sampler.tensor_parallel
@@ -45,6 +55,7 @@ class ColocatedSampler:
             raise ranks.on_all(InputError(fault))
         self._recipe, self._builder, self._ranks = recipe, builder, ranks
         self._published = Published(recipe.output_dir, ranks)
+        self._responses = Responses(builder, _NAME)
         self._adapter: Any = None
         self._peers = None
         if self.ranks_per_engine > 1:
@@ -52,51 +63,74 @@ class ColocatedSampler:
             self._peers, _ = dist.new_subgroups(self.ranks_per_engine, backend="gloo", timeout=timeout)
         # The ranks of one engine each draw the next token for themselves, so they need the same seed.
         leader = ranks.rank - ranks.rank % self.ranks_per_engine
-        self._seed = _mix(ranks.gather(seed)[leader], leader)
+        self._seed = derive_seed(ranks.gather(seed)[leader], leader)
         _import_vllm()
         self._threads = torch.get_num_threads()
         self._stream = torch.cuda.Stream() if ranks.device.type == "cuda" else None
-        with self._engines_turn(self._seed):
-            self._engine = _start_engine(recipe, ranks, self._seed, growth)
+        engine_seed = self._seed
+        with self._engines_turn():
+            self._engine = _start_engine(recipe, ranks, engine_seed, growth)
+        # Requests go straight to the engine's core. The layer above it spends ten times as long on each token.
+        self._core = self._engine.engine_core
+        self._scheduler = self._core.engine_core.scheduler
         self._awake = True
         self.sleep()
 
-    def publish(self, weights: Weights) -> None:
-        folder = self._published.write(weights) if weights.has_adapter else None
+    def publish(self, weights: Weights, version: int) -> None:
+        assert not self._responses.open, "the weights cannot change under a response"
+        self._settle()
+        saved = self._published.write(weights) if weights.has_adapter else None
         asleep = not self._awake
         if asleep:
             # The cache wakes last: until then, its memory is room for gathered and converted weights.
             self._ranks.here(lambda: self._wake("weights"))
-        if folder:
-            self._ranks.here(lambda: self._load_adapter(folder.name, str(folder)))
+        if saved:
+            self._ranks.here(lambda: self._load_adapter(*saved))
         else:
-            self._load_weights(weights)
+            checksum = self._load_weights(weights)
+            self._ranks.here(lambda: self._engine.collective_rpc("confirm_weights", args=(checksum,)))
         if asleep:
             self._ranks.here(lambda: self._wake("kv_cache"))
         self._awake = True
         self._ranks.here(self._forget_old_weights)
+        self._core.set_weight_version(str(version))
+        self._responses.renew(version)
+        if self._stream:
+            torch.cuda.synchronize()  # The weights were written on the trainer's stream.
 
-    def sample(self, requests: Sequence[Request], cancelled: Callable[[], bool]) -> list[list[Completion]] | None:
-        assert self._awake, "publish comes before sample"
-        groups: dict[int, list[Completion]] = {}
-        try:
-            with self._engines_turn(_mix(self._seed, *(request.seed for request in requests))):
-                for index, request in enumerate(requests):
-                    if self._any_peer(cancelled()):
-                        return None
-                    self._add(str(index), request)
-                while self._engine.has_unfinished_requests():
-                    if self._any_peer(cancelled()):
-                        return None
-                    for output in self._engine.step():
-                        index = int(output.request_id)
-                        groups[index] = self._completions(output, requests[index])
-        finally:
-            if self._engine.has_unfinished_requests():
-                self._engine.abort_request([str(index) for index in range(len(requests))])
-        return [groups[index] for index in range(len(requests))]
+    def loads(self) -> list[Load]:
+        most = self._engine.vllm_config.scheduler_config.max_num_seqs
+        return [self._responses.load(len(self._scheduler.running), most, self._scheduler.get_kv_cache_usage())]
+
+    def add(self, key: int, request: Request, engine: int = 0) -> None:
+        assert self._awake, "publish comes before add"
+        prompt, tasks = request.prompt, self._engine.get_supported_tasks()
+        params = sampling_params(request.max_tokens, **sampling_settings(request, self._builder))
+        with self._engines_turn(request.seed):
+            inputs = renderer_input(prompt.bare_ids, prompt.images, self._builder.image_options)
+            [rendered] = self._engine.renderer.render_cmpl([inputs])
+            check_prompt(rendered, prompt.ids, len(prompt.images), _NAME)
+            whole = continued(rendered, request.begun)
+            for ticket in self._responses.add(key, request):
+                process = self._engine.input_processor.process_inputs
+                self._core.add_request(process(str(ticket), whole, params, tasks, lora_request=self._adapter))
+
+    def advance(self, enough: Callable[[], bool]) -> list[Output]:
+        with self._engines_turn():
+            while self._responses.open and not (self._step() and self._any_peer(enough())):
+                pass
+        return self._responses.take_ended()
+
+    def unfinished(self) -> list[Output]:
+        return self._responses.unfinished()
+
+    def abort(self, keys: Collection[int]) -> list[Output]:
+        tickets, outputs = self._responses.drop(keys)
+        self._core.abort_requests([str(ticket) for ticket in tickets])
+        return outputs
 
     def sleep(self) -> None:
+        self._settle()
         # Level 1 keeps the weights in CPU memory, for a base that `publish` does not send again. Level 2 drops them.
         self._sleep(level=1 if self._recipe.model.lora_rank else 2)
 
@@ -106,21 +140,44 @@ class ColocatedSampler:
         self._published.clear()
 
     @contextmanager
-    def _engines_turn(self, seed: int) -> Iterator[None]:
+    def _engines_turn(self, *entropy: int) -> Iterator[None]:
         """vLLM takes the process for its own, and would leave the trainer on one CPU thread and another CUDA stream.
 
-        That would slow an optimizer on the CPU, and ZeRO-3 orders its work against the default stream.
+        That would slow an optimizer on the CPU, and ZeRO-3 orders its work against the default stream. Nothing here
+        waits for the GPU, so the step that vLLM has queued runs on between turns.
         """
+        # Each turn's seed follows from the last, and from the requests so far: those differ after a restart.
+        self._seed = int.from_bytes(hashlib.blake2b(repr((self._seed, entropy)).encode(), digest_size=8).digest())
         trainer_threads, device = torch.get_num_threads(), self._ranks.device
         _use_threads(self._threads)
         expand_segments(device, False)  # The engine's sleep and its ranks' shared buffers need whole allocations.
         try:
-            with _own_randomness(seed, device), _own_stream(self._stream):
+            with _own_randomness(self._seed, device), torch.cuda.stream(self._stream):
                 yield
         finally:
             self._threads = torch.get_num_threads()
             _use_threads(trainer_threads)
             expand_segments(device, True)
+
+    def _step(self) -> bool:
+        """Whether it gave tokens. One that reads a long prompt, or only queues the next, gives none."""
+        step, responses = self._core.get_output(), self._responses
+        if step.outputs and step.weight_version != str(responses.version):
+            raise RunError(f"{_NAME} holds version {step.weight_version} of the weights, not {responses.version}.")
+        extend = responses.extend
+        for each in step.outputs:
+            log_probs = each.new_logprobs.logprobs[:, 0].tolist() if each.new_token_ids else []
+            extend(int(each.request_id), each.new_token_ids, log_probs, each.finish_reason is not None)
+        return bool(step.outputs)
+
+    def _settle(self) -> None:
+        """See through the steps that were queued for responses which have since ended. They hold cache."""
+        self._core.abort_requests(list(self._scheduler.requests))  # A failure may have left some.
+        with self._engines_turn():
+            while self._awake and (self._scheduler.has_requests() or self._core.engine_core.batch_queue):
+                self._core.get_output()
+        if self._stream:
+            torch.cuda.synchronize()
 
     def _sleep(self, level: int) -> None:
         if self._awake:
@@ -139,55 +196,28 @@ class ColocatedSampler:
                 f"the GPU since it started. Set sampler.gpu_memory below {share}."
             ) from None
 
-    def _load_weights(self, weights: Weights) -> None:
+    def _load_weights(self, weights: Weights) -> str:
+        """Returns the checksum of all that the trainer had to give."""
         device, dtype = self._ranks.device, self._engine.model_config.dtype
+        checksum = Checksum(device)
         # Copies, because vLLM holds on to the parts of a fused layer until it has them all.
         tensors = ((name, tensor.detach().to(device, dtype, copy=True)) for name, tensor in weights.named_tensors())
-        self._engine.collective_rpc("reload_weights", kwargs={"weights_iterator": tensors})
+        self._engine.collective_rpc("expect_weights")
+        self._engine.collective_rpc("reload_weights", kwargs={"weights_iterator": checksum.passing(tensors)})
+        return str(checksum.add(tensors))
 
-    def _load_adapter(self, name: str, path: str) -> None:
-        from vllm.lora.request import LoRARequest
-
-        number = 1
-        if self._adapter is not None:
-            self._engine.remove_lora(self._adapter.lora_int_id)
-            number += self._adapter.lora_int_id
-        self._adapter = LoRARequest(name, number, path)
+    def _load_adapter(self, folder: str, checksum: str) -> None:
         try:
-            self._engine.add_lora(self._adapter)
+            self._engine.collective_rpc("take_adapter", args=(folder, checksum))
         except Exception as error:  # vLLM's loader has no one kind of error.
-            raise RunError(
-                f"{_NAME} could not load the adapter in {path}: {error}\nEvery node must see output_dir."
-            ) from None
+            raise RunError(f"{_NAME} could not load the adapter in {folder}: {error}") from None
+        self._adapter = adapter_request(folder)
 
     def _forget_old_weights(self) -> None:
         if not self._engine.reset_prefix_cache(reset_running_requests=True):
             raise RunError(f"{_NAME} kept a prefix cache from older weights. Remove any KV connector from its options.")
         if not self._recipe.model.freeze_vision:
             self._engine.reset_encoder_cache()
-
-    def _add(self, name: str, request: Request) -> None:
-        from vllm.sampling_params import RequestOutputKind, SamplingParams
-
-        prompt = request.prompt
-        inputs: dict[str, Any] = {"prompt_token_ids": list(prompt.bare_ids)}
-        if prompt.images:
-            inputs |= {"multi_modal_data": {"image": prompt.images}, "mm_processor_kwargs": self._builder.image_options}
-        [rendered] = self._engine.renderer.render_cmpl([inputs])
-        check_prompt(rendered["prompt_token_ids"], prompt, _NAME)
-        settings = SamplingParams(
-            **sampling_settings(request, self._builder),
-            logprobs=0,
-            flat_logprobs=True,  # Otherwise a batch is millions of small objects for the garbage collector to walk.
-            detokenize=False,
-            output_kind=RequestOutputKind.FINAL_ONLY,
-        )
-        self._engine.add_request(name, rendered, settings, lora_request=self._adapter)
-
-    def _completions(self, output: Any, request: Request) -> list[Completion]:
-        # The GPU waits meanwhile, so the column is read whole. It has one entry a position: the sampled token's.
-        responses = [(list(one.token_ids), list(one.logprobs.logprobs)) for one in output.outputs]
-        return completions(responses, request, self._builder, _NAME)
 
     def _any_peer(self, flag: bool) -> bool:
         """A rank that left alone would leave the rest of its engine waiting in the next step."""
@@ -280,17 +310,13 @@ def _use_threads(count: int) -> None:
         torch.set_num_threads(count)
 
 
-def _mix(*numbers: int) -> int:
-    return zlib.crc32(repr(numbers).encode()) >> 1
-
-
 @contextmanager
 def _own_randomness(seed: int, device: torch.device) -> Iterator[None]:
     """vLLM seeds and draws from the global generators, which belong to the trainer and differ between ranks."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         random.seed(seed)
-        np.random.seed(seed)
+        np.random.seed(divmod(seed, 2**32))
         torch.default_generator.manual_seed(seed)
         if device.type == "cuda":
             torch.cuda.manual_seed(seed)
@@ -299,14 +325,3 @@ def _own_randomness(seed: int, device: torch.device) -> Iterator[None]:
         finally:
             random.setstate(python_state)
             np.random.set_state(numpy_state)
-
-
-@contextmanager
-def _own_stream(stream: torch.cuda.Stream | None) -> Iterator[None]:
-    if stream is None:
-        yield
-        return
-    torch.cuda.synchronize()
-    with torch.cuda.stream(stream):
-        yield
-    torch.cuda.synchronize()

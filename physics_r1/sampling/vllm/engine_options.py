@@ -11,7 +11,10 @@ from packaging.version import Version
 
 from data_gen.errors import InputError
 from physics_r1.config import Recipe
-from physics_r1.sampling.vllm.secret import VARIABLE, RequireSecret
+from physics_r1.sampling.vllm.secret import VARIABLE
+
+INTAKE = "physics_r1.sampling.vllm.intake.WeightIntake"
+_ROUTES = "physics_r1.sampling.vllm.routes.GuardedRoutes"
 
 _ADAPTER_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 """The sizes that vLLM's LoRA kernels come in."""
@@ -40,6 +43,8 @@ _DECIDED_ELSEWHERE = {
     "logprobs_mode": "The trainer needs the probabilities that were sampled from. Remove it",
     "generation_config": "A model's own top-p and top-k would bias the gradient. Remove it",
     "override_generation_config": "Top-p, top-k and penalties would bias the gradient. Remove it",
+    "worker_extension_cls": "Ours checks the weights that arrive. Remove it",
+    "sleep_preserve_parameter_names": "The engine is sent every weight. Remove it",
 }
 _AROUND_THE_GUARD = ("middleware", "grpc", "config", "data_parallel_multi_port_external_lb")
 _SEVERAL_MACHINES = {"nnodes", "distributed_executor_backend", "data_parallel_address", "data_parallel_backend"}
@@ -54,6 +59,7 @@ def engine_options(recipe: Recipe, **defaults: Any) -> dict[str, Any]:
         "max_model_len": recipe.sequence_limit,
         "logprobs_mode": "processed_logprobs",
         "generation_config": "vllm",
+        "worker_extension_cls": INTAKE,
         "enable_prefix_caching": True,
         # Otherwise the engine keeps memory free for the longest video that the model could take.
         "limit_mm_per_prompt": {"video": 0},
@@ -97,26 +103,23 @@ def server_command(recipe: Recipe, host: str, port: int) -> tuple[list[str], dic
     options = engine_options(recipe, seed=zlib.crc32(f"{recipe.seed} {host} {port}".encode()) >> 1)
     for name in options.keys() & _AROUND_THE_GUARD:
         raise InputError(f"sampler.engine_options.{name} cannot be set: {VARIABLE} guards the server. Remove it.")
-    # The endpoints that take weights and reset caches exist only in this mode.
+    # The endpoints that show the settings and take weights over NCCL exist only in this mode.
     environment = {"VLLM_SERVER_DEV_MODE": "1", "VLLM_NO_USAGE_STATS": "1"}
     # The Rust front end runs no middleware, and a key left in the user's shell would be asked for beside the secret.
     environment |= {"VLLM_USE_RUST_FRONTEND": "0", "VLLM_API_KEY": ""}
     if not options.keys() & _SEVERAL_MACHINES:  # The sockets between a server's own processes have no password.
         environment |= {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
-    if recipe.model.lora_rank:
-        environment["VLLM_ALLOW_RUNTIME_LORA_UPDATING"] = "1"
-    elif recipe.sampler.transfer != "disk":
+    if not recipe.model.lora_rank and recipe.sampler.transfer != "disk":
         options["weight_transfer_config"] = {"backend": "nccl"}
     model = options.pop("model")
     options |= {
         "host": host,
         "port": port,
-        "middleware": f"{RequireSecret.__module__}.{RequireSecret.__name__}",
+        "middleware": _ROUTES,
         "disable_uvicorn_access_log": True,
-        # Requests say that their figures are resized already, and place them among the text.
-        "trust_request_mm_kwargs": True,
-        "chat_template_content_format": "openai",
+        "api_server_count": 1,  # A run's stream and its orders must reach the same process.
     }
+    options.pop("disable_log_stats", None)  # The run reads the server's load from them.
     flags = [_flag(name, value) for name, value in options.items()]
     return [sys.executable, "-P", "-m", "vllm.entrypoints.cli.main", "serve", model, *flags], environment
 

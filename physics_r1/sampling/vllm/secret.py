@@ -7,7 +7,7 @@ It lives only in the environment, which no other user can read. vLLM's own key i
 import hmac
 import os
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
 from data_gen.errors import InputError
@@ -15,7 +15,7 @@ from data_gen.errors import InputError
 VARIABLE = "PHYSICS_R1_SERVER_SECRET"
 _MAKE_ONE = f"`export {VARIABLE}=$(openssl rand -hex 32)`"
 
-Message = dict[str, Any]
+Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 

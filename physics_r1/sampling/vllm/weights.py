@@ -5,8 +5,9 @@ import os
 import queue
 import shutil
 import socket
+import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import suppress
 from pathlib import Path
@@ -19,11 +20,11 @@ import torch
 from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.sampling.protocol import Weights
-from physics_r1.sampling.vllm.connection import TICK, Server, finish, in_background, wait_until
+from physics_r1.sampling.vllm.connection import TICK, Server, wait_until
+from physics_r1.sampling.vllm.intake import Checksum, NamedTensor, stored_tensors
 
 Layout = list[tuple[str, str, list[int]]]
 """Each tensor's name, dtype and shape. A server must know them all before the first arrives."""
-NamedTensor = tuple[str, torch.Tensor]
 
 
 class Published:
@@ -33,14 +34,14 @@ class Published:
         self._root = Path(output_dir, "published").absolute()
         self._ranks = ranks
 
-    def write(self, weights: Weights) -> Path:
-        """Called on all ranks. Replaces the last version, and whatever a killed run left."""
+    def write(self, weights: Weights) -> tuple[str, str]:
+        """The folder and its checksum. Called on all ranks. Replaces the last version, and what a killed run left."""
         # A name is never used twice: servers know adapters by name, and network file systems cache by path.
         folder = self._root / self._ranks.once(lambda: uuid.uuid4().hex[:12])
         self.clear()
         self._ranks.barrier()
         weights.save(folder)
-        return folder
+        return str(folder), self._ranks.once(lambda: str(Checksum(self._ranks.device).add(stored_tensors(folder))))
 
     def clear(self) -> None:
         if self._ranks.first:
@@ -56,12 +57,13 @@ class NcclTransfer:
     def __init__(self, server: Server, device: torch.device) -> None:
         self._server, self._device = server, device
         self._client: Any = None
-        self._finish(in_background(self._connect))
+        self._finish(_in_background(self._connect))
 
-    def send(self, layout: Layout, tensors: Iterator[NamedTensor]) -> None:
+    def send(self, layout: Layout, tensors: Iterator[NamedTensor]) -> Checksum:
         """`tensors` is read on this thread, and to its end whatever happens, as other ranks gather along with it."""
+        checksum = Checksum(self._device)
         handover: queue.Queue[NamedTensor | None] = queue.Queue(maxsize=2)
-        sending = in_background(lambda: self._broadcast(layout, handover))
+        sending = _in_background(lambda: self._broadcast(layout, handover))
 
         def hand_over(item: NamedTensor | None) -> None:
             def taken() -> bool:
@@ -75,8 +77,7 @@ class NcclTransfer:
         try:
             for (name, tensor), (_, dtype, _) in zip(tensors, layout, strict=True):
                 copy = tensor.detach().to(self._device, getattr(torch, dtype), copy=True)
-                if copy.is_cuda:
-                    torch.cuda.current_stream().synchronize()  # The client reads it on streams of its own.
+                checksum.add([(name, copy)])  # It also waits for the copy, which the client reads on other streams.
                 hand_over((name, copy))
                 if sending.done():
                     break
@@ -87,6 +88,7 @@ class NcclTransfer:
             for _ in tensors:
                 pass
             raise
+        return checksum
 
     def close(self) -> None:
         if self._client is not None and self._client.communicator is not None:
@@ -132,12 +134,27 @@ class NcclTransfer:
 
     def _finish(self, work: futures.Future[None]) -> None:
         try:
-            finish(work, self._server, "its part of the weight transfer")
+            wait_until(lambda: bool(futures.wait([work], TICK).done), self._server, "its part of the weight transfer")
+            work.result()
         except Exception as error:  # TRL raises plain `Exception`s.
             raise RunError(
                 f"Weights could not be sent over NCCL to {self._server.url}: {error}\nThe server needs GPUs of its "
                 "own, and the trainer's version of vLLM. sampler.transfer=disk needs no NCCL."
             ) from None
+
+
+def _in_background(work: Callable[[], None]) -> futures.Future[None]:
+    """A daemon thread, because the interpreter waits for an executor's threads before it exits."""
+    future: futures.Future[None] = futures.Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:  # Raised again by whoever takes the result.
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 class _WatchedSession:

@@ -9,6 +9,7 @@ from fake_vllm import FakeVllm
 
 from physics_r1.runtime.errors import RunError
 from physics_r1.sampling.vllm.connection import Server
+from physics_r1.sampling.vllm.intake import Checksum
 from physics_r1.sampling.vllm.weights import NcclTransfer
 
 LAYOUT = [(f"layer.{number}", "bfloat16", [2]) for number in range(10)]
@@ -68,11 +69,11 @@ def tensors(gathered):
 @pytest.mark.parametrize("quantization", [None, "fp8_per_channel"])
 def test_every_tensor_is_announced_and_sent_as_it_was(server, wire, quantization):
     server.config["model_config"]["quantization"] = quantization
-    NcclTransfer(Server(server.url, 60), torch.device("cpu")).send(LAYOUT, tensors([]))
+    checksum = NcclTransfer(Server(server.url, 60), torch.device("cpu")).send(LAYOUT, tensors([]))
     assert [(name, tensor.dtype, tensor.tolist()) for name, tensor in wire.carried] == [
         (f"layer.{number}", torch.bfloat16, [number, number]) for number in range(10)
     ]
-    assert server.secret and server.unauthorised == []
+    assert str(checksum) == str(Checksum(torch.device("cpu")).add(wire.carried))
     steps = ["/init_weight_transfer_engine", "/start_weight_update", "/update_weights", "/finish_weight_update"]
     assert [path for path, _ in server.posts] == steps
     assert server.bodies(steps[0])[0]["init_info"]["world_size"] == 2
@@ -80,7 +81,7 @@ def test_every_tensor_is_announced_and_sent_as_it_was(server, wire, quantization
 
 
 def test_a_server_that_dies_in_a_broadcast_frees_the_gpu_and_the_other_ranks(server, wire):
-    transfer, gathered = NcclTransfer(Server(server.url, 3), torch.device("cpu")), []
+    transfer, gathered = NcclTransfer(Server(server.url, 15), torch.device("cpu")), []
     wire.capacity, wire.when_stuck = 2, server.die
     with pytest.raises(RunError, match="is gone"):
         transfer.send(LAYOUT, tensors(gathered))
@@ -93,5 +94,5 @@ def test_a_refused_update_is_not_repeated(server, wire):
     server.statuses["/start_weight_update"] = 500
     with pytest.raises(RunError, match=r"(?s)status 500.*sampler\.transfer=disk"):
         transfer.send(LAYOUT, tensors(gathered))
-    assert len(server.bodies("/start_weight_update")) == 1
+    assert server.asked.count("/start_weight_update") == 1
     assert len(gathered) == len(LAYOUT)

@@ -60,6 +60,6 @@ def test_serve_hands_the_secret_on_in_the_environment_alone(monkeypatch, capsys)
     monkeypatch.setattr("os.execve", lambda *call: calls.append(call))
     assert run_program("serve", "qwen3-vl-8b") == run_program("serve", "qwen3-vl-8b", "--dry-run") == 0
     [(_, arguments, environment)] = calls
-    assert "--middleware=physics_r1.sampling.vllm.secret.RequireSecret" in arguments
+    assert "--middleware=physics_r1.sampling.vllm.routes.GuardedRoutes" in arguments
     assert (environment[VARIABLE], environment["VLLM_USE_RUST_FRONTEND"]) == (SECRET, "0")
     assert SECRET not in "".join([*arguments, *capsys.readouterr()])

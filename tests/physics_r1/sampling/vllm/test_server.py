@@ -1,12 +1,17 @@
-"""The server sampler against a stand-in that fails on request. `test_real_server.py` has the real one."""
+"""The server sampler and our routes, around a stand-in that fails on request. `test_real_server.py` has vLLM."""
 
+import asyncio
 import threading
 import time
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
-from fake_vllm import FakeVllm
+import safetensors.torch
+import torch
+from fake_vllm import MOST, FakeVllm, token_at
+from PIL import Image
 from sampler_probe import probe_recipe
 from vllm_processes import free_port
 
@@ -16,22 +21,24 @@ from physics_r1.config import schema
 from physics_r1.model.loading import load_prompt_builder
 from physics_r1.runtime.errors import RunError, Stopped
 from physics_r1.runtime.ranks import Ranks
-from physics_r1.sampling.protocol import Completion, Request
+from physics_r1.sampling.blocking import sample
+from physics_r1.sampling.protocol import Load, Request
+from physics_r1.sampling.vllm import connection, feed
 from physics_r1.sampling.vllm.secret import VARIABLE
 from physics_r1.sampling.vllm.server import ServerSampler
 
-COMPLETIONS = "/v1/completions"
-SHORT = 0.5
+SHORT = 0.3
 """Seconds of patience, in the tests that wait for it to run out."""
 
 
 class SavedWeights:
-    def __init__(self, has_adapter):
-        self.has_adapter = has_adapter
+    def __init__(self, log_prob=-0.5, has_adapter=False):
+        self.log_prob, self.has_adapter = log_prob, has_adapter
 
     def save(self, folder):
         folder.mkdir(parents=True)
-        (folder / "weights").touch()
+        weight = torch.full((2,), self.log_prob, dtype=torch.bfloat16)
+        safetensors.torch.save_file({"weight": weight}, folder / "model.safetensors")
 
 
 @pytest.fixture(scope="module")
@@ -58,16 +65,32 @@ def server(start):
 
 
 @pytest.fixture
-def connect(text_model, builder, tmp_path):
-    def connect(*servers, seconds=60, check_stop=lambda: None, **settings):
+def connect(text_model, builder, tmp_path, start):
+    samplers = []
+
+    def connect(*servers, seconds=60, check_stop=lambda: None, place=(0, 1), **settings):
+        """A sampler that has published version 0. `place` is its rank, and how many ranks deal the servers."""
         urls = [getattr(server, "url", server) for server in servers]
         recipe = probe_recipe(text_model, tmp_path, kind="server", urls=urls, timeout_minutes=seconds / 60, **settings)
-        sampler = ServerSampler(recipe, builder, Ranks(recipe), check_stop)
-        for server in servers:
-            getattr(server, "posts", []).clear()
-        return sampler
+        ranks = Ranks(recipe) if place == (0, 1) else OneOfSeveral(recipe, *place)
+        samplers.append(ServerSampler(recipe, builder, ranks, check_stop))
+        samplers[-1].publish(SavedWeights(has_adapter="lora_rank" in settings), 0)
+        return samplers[-1]
 
-    return connect
+    yield connect
+    for sampler in samplers:
+        sampler.close()
+
+
+class OneOfSeveral(Ranks):
+    first = True
+
+    def __init__(self, recipe, rank, count):
+        super().__init__(recipe)
+        self.rank, self.count = rank, count
+
+    def gather(self, value):
+        return [value]
 
 
 @pytest.fixture
@@ -76,38 +99,185 @@ def requests(builder):
     return [Request(prompt, count=3, max_tokens=8, temperature=0.7, seed=0) for prompt in prompts]
 
 
-def never():
-    return False
+@pytest.fixture
+def endless(requests):
+    return replace(requests[0], max_tokens=7000)
 
 
-def soon(action, seconds=0.1):
-    threading.Timer(seconds, action).start()
+def until(done):
+    deadline = time.monotonic() + 60
+    while not done():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
-def test_requests_are_spread_over_servers_and_answered_in_order(start, connect, requests, builder):
+def lengths(sampler):
+    return [len(output.completion.ids) for output in sampler.unfinished()]
+
+
+def expected(request, count):
+    start = len(request.prompt.ids) + len(request.begun)
+    return [token_at(position) for position in range(start, start + count)]
+
+
+def allow(server, steps, open_responses):
+    """The engine takes this many steps more, once it has its responses."""
+    until(lambda: len(server.engine.request_states) == open_responses)
+    server.engine.steps_left = steps
+
+
+def test_each_server_answers_its_own_requests(start, connect, requests):
     servers = start(), start()
-    groups = connect(*servers).sample(requests, never)
-    ends = builder.stop_ids[:1]
-    assert groups == [[Completion([len(one.prompt.ids), *ends], [-0.5, -0.25], False)] * 3 for one in requests]
-    assert [len(server.bodies(COMPLETIONS)) for server in servers] == [3, 3]
+    for request, group in zip(requests, sample(connect(*servers), requests), strict=True):
+        seen = [(each.ids.tolist(), each.log_probs.tolist(), each.versions.tolist(), each.truncated) for each in group]
+        assert seen == [(expected(request, 8), [-0.5] * 8, [0] * 8, True)] * 3
+    assert [len(server.engine.added) for server in servers] == [9, 9]
 
 
-def test_more_requests_than_open_calls_are_all_answered(server, connect, requests, monkeypatch):
-    monkeypatch.setattr("physics_r1.sampling.vllm.server._OPEN_CALLS", 2)
-    groups = connect(server).sample(requests, never)
-    assert [group[0].ids[0] for group in groups] == [len(request.prompt.ids) for request in requests]
+def test_each_server_is_fed_by_one_rank(start, connect):
+    servers = start(), start(), start()
+    assert [len(connect(*servers, place=(rank, 2)).loads()) for rank in range(2)] == [2, 1]
+    assert connect(*servers, place=(3, 4)).loads() == []
+    assert [server.asked.count("/physics-r1/stream") for server in servers] == [1, 1, 1]
 
 
-def test_top_p_and_top_k_are_sent_and_otherwise_turned_off(server, connect, requests):
-    connect(server).sample([requests[0], replace(requests[1], top_p=0.95, top_k=20)], never)
-    assert {(body["top_p"], body["top_k"]) for body in server.bodies(COMPLETIONS)} == {(1.0, 0), (0.95, 20)}
+def test_a_response_comes_out_while_others_of_its_request_go_on(server, connect, endless, builder):
+    sampler, usual = connect(server), server.engine.next_token
+    server.engine.next_token = lambda state: builder.stop_ids[0] if state in server.engine.added[1:2] else usual(state)
+    sampler.add(7, endless)
+    outputs = []
+    until(lambda: outputs.extend(sampler.advance(lambda: True)) or outputs)
+    [(key, number, completion)] = outputs
+    assert (key, number, completion.ids.tolist(), completion.truncated) == (7, 1, builder.stop_ids[:1], False)
+    until(lambda: [output.number for output in sampler.unfinished()] == [0, 2])
 
 
-def test_health_probes_carry_the_secret_too(server, connect, requests):
-    sampler = connect(server, seconds=2)
-    server.held.add(COMPLETIONS)
-    assert sampler.sample(requests, lambda: server.tokens > 0 or bool(server.unauthorised)) is None
-    assert server.secret and server.unauthorised == []
+def test_settings_figures_and_the_response_so_far_reach_the_engine(server, connect, requests, builder):
+    pixels = np.random.default_rng(0).integers(0, 256, (8, 6, 3), dtype=np.uint8)
+    prompt = replace(requests[0].prompt, images=[Image.fromarray(pixels)])
+    request = Request(prompt, 1, 4, 0.7, 0, top_p=0.95, top_k=20, begun=[5, 6])
+    [[completion]] = sample(connect(server), [request])
+    [added] = server.engine.added
+    assert (added.prompt, completion.ids.tolist()) == ([*prompt.ids, 5, 6], expected(request, 4))
+    assert np.array_equal(added.rendered["multi_modal_data"]["image"], [pixels])
+    assert (added.params.temperature, added.params.top_p, added.params.top_k) == (0.7, 0.95, 20)
+    assert (added.params.stop_token_ids, added.params.banned_ids) == (builder.stop_ids, builder.banned_ids)
+
+
+def test_greedy_responses_are_sampled_once(server, connect, requests):
+    [group] = sample(connect(server), [replace(requests[0], temperature=0.0)])
+    assert (len(group), len(server.engine.added)) == (3, 1)
+
+
+def test_the_load_is_the_engines_own(server, connect, endless):
+    sampler = connect(server)
+    assert sampler.loads() == [Load(0, 0, 16, 0.0)]
+    sampler.add(0, replace(endless, count=MOST + 3))
+    until(lambda: sampler.loads() == [Load(MOST, 3, 5, MOST / 16)])
+
+
+def test_an_abort_returns_what_there_is_and_frees_the_server(server, connect, endless):
+    sampler, server.engine.steps_left = connect(server), 0
+    for key in range(2):
+        sampler.add(key, endless)
+    allow(server, 5, open_responses=6)
+    until(lambda: lengths(sampler) == [5] * 6)
+    aborted = [(key, number, each.ids.tolist(), each.truncated) for key, number, each in sampler.abort([1, 99])]
+    assert aborted == [(1, number, expected(endless, 5), True) for number in range(3)]
+    allow(server, 1, open_responses=3)
+    until(lambda: lengths(sampler) == [6] * 3)
+    sampler.close()
+    until(lambda: not server.engine.request_states)
+
+
+def test_a_response_that_has_ended_is_given_once(server, connect, requests):
+    sampler = connect(server)
+    for key in range(2):
+        sampler.add(key, requests[0])
+    until(lambda: lengths(sampler) == [8] * 6)
+    assert [output.key for output in sampler.abort([0])] == [0] * 3
+    assert [output.key for output in sampler.advance(lambda: False)] == [1] * 3
+    assert sampler.unfinished() == []
+
+
+@pytest.mark.parametrize("adapter", [{}, {"lora_rank": 4}], ids=["whole weights", "adapter"])
+def test_responses_go_on_through_an_update(server, connect, requests, adapter, tmp_path):
+    server.config["lora_config"] = {"max_lora_rank": 8} if adapter else None
+    sampler, server.engine.steps_left = connect(server, **adapter), 0
+    sampler.add(0, request := replace(requests[0], begun=[5]))
+    allow(server, 3, open_responses=3)
+    until(lambda: lengths(sampler) == [3] * 3)
+    sampler.publish(SavedWeights(-0.25, bool(adapter)), 1)
+    allow(server, 100, open_responses=3)
+    outputs = sampler.advance(lambda: False)
+    assert [output.number for output in outputs] == [0, 1, 2]
+    for _, _, completion in outputs:
+        assert completion.ids.tolist() == expected(request, 8)
+        assert completion.log_probs.tolist() == [-0.5] * 3 + [-0.25] * 5
+        assert completion.versions.tolist() == [0] * 3 + [1] * 5
+    folders = [state.adapter and Path(state.adapter).exists() for state in server.engine.added[::3]]
+    assert folders == ([False, True] if adapter else [None, None])
+    sampler.close()
+    assert not (tmp_path / "run" / "published").exists()
+
+
+def test_no_token_is_lost_or_misdated_when_updates_come_at_any_moment(server, connect, endless):
+    sampler = connect(server)
+    for version in range(1, 9):
+        sampler.add(version, replace(endless, count=1))
+        time.sleep(0.015 * version)
+        sampler.publish(SavedWeights(-0.5 - version), version)
+    until(lambda: [output.completion.versions[-1] for output in sampler.unfinished()] == [8] * 8)
+    for _, _, completion in sampler.abort(range(9)):
+        assert completion.ids.tolist() == expected(endless, len(completion.ids))
+        assert completion.log_probs.tolist() == (-0.5 - completion.versions).tolist()
+
+
+def drops_the_update(worker):
+    worker.reload_weights = lambda weights_iterator: None
+
+
+def reads_an_old_file(worker):
+    old, reload = worker.model.weight.bfloat16(), worker.reload_weights
+    worker.reload_weights = lambda weights_iterator: reload([("weight", old)])
+
+
+def writes_elsewhere(worker):
+    def reload(weights_iterator):
+        live, worker.model.weight = worker.model.weight, torch.nn.Parameter(torch.zeros(2), requires_grad=False)
+        worker.model.load_weights(weights_iterator)
+        worker.model.weight = live
+
+    worker.reload_weights = reload
+
+
+@pytest.mark.parametrize("fault", [drops_the_update, reads_an_old_file, writes_elsewhere])
+def test_a_server_that_keeps_its_old_weights_is_caught_at_a_step_of_1e_6(start, connect, fault):
+    servers = start(), start()
+    sampler = connect(*servers)
+    for version in (1, 2):  # Weights that have not changed are sound.
+        sampler.publish(SavedWeights(-1e-4), version)
+    fault(servers[1].engine.worker)
+    with pytest.raises(RunError, match=f"{servers[1].url}.*did not arrive"):
+        sampler.publish(SavedWeights(-1e-4 - 1e-6), 3)
+    assert servers[1].engine.paused
+
+
+def test_a_server_with_another_version_samples_nothing(server, connect, requests):
+    sampler, server.engine.version = connect(server), "7"
+    with pytest.raises(RunError, match="holds version 7 of the weights, and this run published 0"):
+        sample(sampler, requests)
+    assert not server.engine.added
+
+
+def test_a_run_learns_that_another_has_taken_its_server(server, connect, endless, requests):
+    first = connect(server)
+    first.add(0, endless)
+    until(lambda: lengths(first))
+    second = connect(server)
+    with pytest.raises(RunError, match="taken over by another run"):
+        first.advance(lambda: False)
+    assert len(sample(second, requests)) == len(requests)
 
 
 @pytest.mark.parametrize(("given", "fault"), [("", "needs its secret"), ("not-the-right-one", "has another secret")])
@@ -115,7 +285,14 @@ def test_a_wrong_secret_is_named_without_waiting(server, connect, monkeypatch, g
     monkeypatch.setenv(VARIABLE, given)
     with pytest.raises(RunError, match=f"{fault}.*{VARIABLE}"):
         connect(server)
-    assert server.unauthorised == ["/health"]
+    assert server.asked == ["/health"]
+
+
+@pytest.mark.parametrize("route", ["stream", "orders", "try", "pause", "resume"])
+def test_our_routes_need_the_secret(server, monkeypatch, route):
+    monkeypatch.delenv(VARIABLE)
+    with pytest.raises(connection.WrongSecret):
+        connection.Server(server.url, 60).ask(f"/physics-r1/{route}", {})
 
 
 def test_a_password_in_an_address_is_refused_and_not_repeated(server, connect):
@@ -124,22 +301,24 @@ def test_a_password_in_an_address_is_refused_and_not_repeated(server, connect):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_a_proxy_in_the_environment_is_not_used(server, connect, requests, monkeypatch):
-    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+def test_a_proxy_in_the_environment_is_not_used(start, connect, requests, monkeypatch):
+    proxy = start()
+    monkeypatch.setenv("http_proxy", proxy.url)
     monkeypatch.setenv("no_proxy", "")
-    assert len(connect(server).sample(requests, never)) == len(requests)
+    assert len(sample(connect(start()), requests)) == len(requests)
+    assert proxy.asked == []
 
 
 def test_it_waits_for_a_server_to_start(start, connect, requests):
     port = free_port()
-    soon(lambda: start(port), 0.2)
-    assert len(connect(f"http://127.0.0.1:{port}/v1/", seconds=3).sample(requests, never)) == len(requests)
+    sampler = connect(f"http://127.0.0.1:{port}/v1/", check_stop=lambda: start(port))
+    assert len(sample(sampler, requests)) == len(requests)
 
 
 def test_a_server_that_never_starts_is_named(server, connect):
     server.statuses["/health"] = 503
     with pytest.raises(RunError, match=f"{server.url} did not start.*physics-r1 serve"):
-        connect(server, seconds=0.2)
+        connect(server, seconds=SHORT)
 
 
 def test_a_signal_ends_the_wait_for_a_server(server, connect):
@@ -193,114 +372,106 @@ def test_servers_must_be_named(connect):
         connect()
 
 
-def test_other_prompt_ids_are_found_before_the_first_rollout(server, connect):
-    server.rewrite = lambda choice: choice | {"prompt_token_ids": [7, *choice["prompt_token_ids"]]}
-    with pytest.raises(RunError, match=r"read another prompt.*first differing at token 0"):
+def test_a_server_without_our_weight_check_is_refused(server, connect):
+    server.config["parallel_config"]["worker_extension_cls"] = ""
+    with pytest.raises(InputError, match=r"cannot check the weights.*physics-r1 serve"):
         connect(server)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"prompt_token_ids": []}, "read another prompt"),
-        ({"token_ids": [5, 6]}, "broke off a response, with 2 of 8 tokens"),
-        ({"logprobs": {"token_logprobs": [-0.5]}}, "and 1 log-probs"),
-        ({"logprobs": None}, "without token ids and log-probs"),
-    ],
-)
-def test_an_answer_that_cannot_be_trained_on_is_refused(server, connect, requests, change, message):
-    sampler = connect(server)
-    server.rewrite = lambda choice: choice | change
-    with pytest.raises(RunError, match=message):
-        sampler.sample(requests, never)
-
-
-def test_a_server_that_dies_is_named_at_once(server, connect, requests):
-    sampler, began = connect(server), time.monotonic()
-    server.held.add(COMPLETIONS)
-    soon(server.die)
-    with pytest.raises(RunError, match=f"{server.url} is gone"):
-        sampler.sample(requests, never)
-    assert time.monotonic() - began < 5
+def test_other_prompt_ids_are_found_before_the_weights_are_sent(server, connect):
+    server.engine.expand = lambda ids: [7, *ids]
+    with pytest.raises(RunError, match=r"read another prompt.*first differing at token 0"):
+        connect(server)
+    assert "/physics-r1/pause" not in server.asked
 
 
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        (lambda server: server.held.add("/health"), "is frozen: it has answered no health check"),
-        (lambda server: setattr(server, "making_tokens", False), "is frozen: it has requests, and has made no token"),
-        (lambda server: server.statuses.update({"/health": 503}), "status 503: the engine has died"),
+        ({"expand": lambda ids: ids[1:]}, "read another prompt"),
+        ({"next_token": lambda state: None}, "broke off a response, with 0 of 8 tokens"),
+        ({"next_token": lambda state: 5}, "sampled the banned token 5"),
     ],
-    ids=["whole server", "engine alone", "dead engine"],
 )
-def test_a_server_that_stops_working_does_not_hang_the_run(server, connect, requests, fault, message):
-    sampler = connect(server, seconds=SHORT)
-    server.held.add(COMPLETIONS)
-    fault(server)
+def test_an_answer_that_cannot_be_trained_on_is_refused(
+    server, connect, requests, builder, monkeypatch, fault, message
+):
+    sampler = connect(server)
+    monkeypatch.setattr(builder, "banned_ids", [5])
+    vars(server.engine).update(fault)
     with pytest.raises(RunError, match=message):
-        sampler.sample(requests, never)
+        sample(sampler, requests)
 
 
-def test_a_rollout_may_outlast_the_timeout_while_tokens_come(server, connect, requests):
-    sampler = connect(server, seconds=2 * SHORT)
-    server.held.add(COMPLETIONS)
-    soon(server.held.clear, 3 * SHORT)
-    assert len(sampler.sample(requests, never)) == len(requests)
-
-
-def test_cancelling_hangs_up_on_every_request(server, connect, requests):
-    sampler, deadline = connect(server), time.monotonic() + 5
-    server.held.add(COMPLETIONS)
-    assert sampler.sample(requests, lambda: len(server.posts) == len(requests)) is None
-    while server.hung_up < len(requests) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert server.hung_up == len(requests)
-
-
-def test_whole_weights_reach_every_server_and_leave_no_file(start, connect, tmp_path):
-    servers = start(), start()
-    connect(*servers, transfer="disk").publish(SavedWeights(has_adapter=False))
-    for server in servers:
-        assert [path.partition("?")[0] for path, _ in server.posts] == ["/pause", "/collective_rpc", "/resume"]
-    assert not (tmp_path / "run" / "published").exists()
-
-
-def test_each_adapter_replaces_the_last(server, connect, requests, tmp_path):
-    server.config["lora_config"] = {"max_lora_rank": 8}
-    sampler = connect(server, lora_rank=4)
-    for _ in range(2):
-        sampler.publish(SavedWeights(has_adapter=True))
-        sampler.sample(requests[:1], never)
-    loaded = server.bodies("/v1/load_lora_adapter")
-    names = [body["lora_name"] for body in loaded]
-    assert names[0] != names[1]
-    assert [body["model"] for body in server.bodies(COMPLETIONS)] == names
-    assert [Path(body["lora_path"]).exists() for body in loaded] == [False, True]
-    sampler.close()
-    assert [body["lora_name"] for body in server.bodies("/v1/unload_lora_adapter")] == names
-    assert not (tmp_path / "run" / "published").exists()
-
-
-def test_a_server_that_cannot_read_the_weights_says_where_they_are(server, connect):
-    server.statuses["/collective_rpc"] = 500
-    with pytest.raises(RunError, match=r"(?s)status 500.*published.*must see output_dir"):
-        connect(server, transfer="disk").publish(SavedWeights(has_adapter=False))
-
-
-def test_loading_weights_has_a_time_limit_and_a_late_server_still_finds_them(server, connect):
-    sampler = connect(server, seconds=SHORT, transfer="disk")
-    server.held.add("/collective_rpc")
-    with pytest.raises(RunError, match=r"did not finish /collective_rpc.*timeout_minutes"):
-        sampler.publish(SavedWeights(has_adapter=False))
-    sampler.close()
-    [asked] = server.bodies("/collective_rpc")
-    assert Path(asked["kwargs"]["weights_path"], "weights").exists()
-
-
-def test_closing_survives_a_dead_server(server, connect, tmp_path):
-    server.config["lora_config"] = {"max_lora_rank": 8}
-    sampler = connect(server, lora_rank=4)
-    sampler.publish(SavedWeights(has_adapter=True))
+def test_a_server_that_dies_is_named_and_its_tokens_are_kept(server, connect, endless, tmp_path):
+    sampler, server.engine.steps_left = connect(server), 0
+    sampler.add(0, endless)
+    allow(server, 4, open_responses=3)
+    until(lambda: lengths(sampler) == [4] * 3)
     server.die()
+    with pytest.raises(RunError, match=f"{server.url} is gone"):
+        sampler.advance(lambda: False)
+    with pytest.raises(RunError, match=f"{server.url} is gone"):
+        sampler.publish(SavedWeights(), 1)
+    assert [output.completion.ids.tolist() for output in sampler.abort([0])] == [expected(endless, 4)] * 3
     sampler.close()
     assert not (tmp_path / "run" / "published").exists()
+
+
+def test_a_server_that_answers_nothing_does_not_hang_the_run(server, connect, endless, monkeypatch):
+    monkeypatch.setattr(connection, "_SILENCE", 5 * SHORT)
+    sampler = connect(server)
+    server.held.add("/health")
+    sampler.add(0, endless)
+    with pytest.raises(RunError, match="is frozen: it has answered no health check"):
+        sampler.advance(lambda: False)
+
+
+def test_a_frozen_engine_hangs_neither_a_stop_nor_the_run(server, connect, endless, monkeypatch):
+    monkeypatch.setattr(feed, "_STALL", 5 * SHORT)
+    sampler, server.engine.steps_left = connect(server), 0
+    sampler.add(0, endless)
+    assert sampler.advance(lambda: True) == []
+    with pytest.raises(RunError, match="is frozen: it has requests, and has made no token"):
+        sampler.advance(lambda: False)
+
+
+def test_a_dead_engine_is_named(server, connect, endless):
+    sampler = connect(server)
+    sampler.add(0, endless)
+    server.statuses["/health"], server.engine.errored = 503, True
+    with pytest.raises(RunError, match="status 503: the engine has died"):
+        sampler.advance(lambda: False)
+
+
+def test_the_time_without_work_and_a_long_update_are_no_stall(server, connect, requests, monkeypatch):
+    monkeypatch.setattr(feed, "_STALL", 1.5)
+    sampler = connect(server)
+    time.sleep(1.6)
+    sampler.add(0, replace(requests[0], max_tokens=400))
+    server.held.add("/physics-r1/resume")
+    threading.Timer(1.6, server.held.clear).start()
+    sampler.publish(SavedWeights(), 1)
+    assert len(sampler.advance(lambda: False)) == 3
+
+
+def test_a_server_that_cannot_see_the_weights_says_where_they_are(server, connect):
+    sampler, take = connect(server), server.engine.worker.take_weights
+    server.engine.worker.take_weights = lambda folder, checksum: take(f"{folder}-elsewhere", checksum)
+    with pytest.raises(RunError, match=r"no folder.*published.*must see output_dir"):
+        sampler.publish(SavedWeights(), 1)
+
+
+def test_loading_weights_has_a_time_limit_and_a_late_server_still_finds_them(server, connect, tmp_path, monkeypatch):
+    sampler, patience = connect(server), connection.Server.patience
+
+    def short_for_loading(self, task):
+        return patience(connection.Server(self.url, SHORT) if task.endswith("resume") else self, task)
+
+    monkeypatch.setattr(connection.Server, "patience", short_for_loading)
+    monkeypatch.setattr(connection.Server, "watch", lambda self: asyncio.sleep(60))
+    server.held.add("/physics-r1/resume")
+    with pytest.raises(RunError, match=r"did not finish /physics-r1/resume.*timeout_minutes"):
+        sampler.publish(SavedWeights(), 1)
+    sampler.close()
+    assert len(list(tmp_path.glob("run/published/*/model.safetensors"))) == 1

@@ -19,9 +19,8 @@ def test_the_server_has_room_for_the_longest_prompt_and_response():
 
 
 def test_an_adapter_gets_the_next_size_that_vllm_has():
-    arguments, environment = command("model.lora_rank=24")
+    arguments, _ = command("model.lora_rank=24")
     assert {"--enable-lora", "--max-lora-rank=32"} <= set(arguments)
-    assert environment["VLLM_ALLOW_RUNTIME_LORA_UPDATING"] == "1"
 
 
 def test_engine_options_become_flags_and_win():
@@ -43,6 +42,7 @@ def test_servers_do_not_share_a_seed():
         ("sampler.engine_options.tensor_parallel_size=2", r"Set sampler\.tensor_parallel"),
         ("sampler.engine_options.middleware=mine.Logger", "middleware cannot be set"),
         ("sampler.engine_options.grpc=true", "grpc cannot be set"),
+        ("sampler.engine_options.worker_extension_cls=mine.Extension", "checks the weights"),
         ("model.lora_rank=1024", "up to rank 512"),
     ],
 )
