@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,22 @@ def vision_model(tmp_path_factory):
     from tiny_models import save_qwen3_vl
 
     return save_qwen3_vl(tmp_path_factory.mktemp("qwen3-vl"))
+
+
+@pytest.fixture(scope="session")
+def switch_model(tmp_path_factory):
+    """The folder of a tiny Qwen3-VL whose template opens `<think>`, and closes it unless `enable_thinking`."""
+    from tiny_models import save_qwen3_vl
+
+    return save_qwen3_vl(tmp_path_factory.mktemp("switch"), thinking="switch")
+
+
+@pytest.fixture(scope="session")
+def family_model(tmp_path_factory):
+    """Gives the folder of a tiny model of one of `tiny_models.FAMILIES`."""
+    from tiny_models import save_family
+
+    return cache(lambda name: save_family(name, tmp_path_factory.mktemp(name)))
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ def doctor(
 ) -> None:
     """Check packages, GPUs, memory, batch sizes, data and disk space for a run."""
     from physics_r1.config import load_recipe
-    from physics_r1.config.cluster import load_cluster
+    from physics_r1.config.cluster import example_for, load_cluster
     from physics_r1.config.pool import is_pool_recipe
     from physics_r1.launch.checks.findings import report
 
@@ -28,5 +28,6 @@ def doctor(
     resolved, nodes = load_recipe(recipe, overrides or ()), None if cluster is None else load_cluster(cluster)
     from physics_r1.launch.checks.doctor import examine
 
-    report(examine(resolved, nodes), partial(print, flush=True), "This run would not get through.")
+    findings = examine(resolved, nodes, load_cluster(example_for(recipe, resolved)))
+    report(findings, partial(print, flush=True), "This run would not get through.")
     print("Found nothing that would stop this run.")

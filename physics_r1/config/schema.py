@@ -11,6 +11,8 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
     model_validator,
 )
 
@@ -81,6 +83,8 @@ class Prompt(Section):
     """The text that follows each problem in the prompt."""
     examples: list[Example] = []
     """Worked examples, each a `problem` and a `response`, shown as earlier turns. Templates may drop their thinking."""
+    chat_template_kwargs: dict[str, bool | int | float | str] = {}
+    """Arguments for the chat template, such as `enable_thinking`. One that the template does not name is refused."""
     min_pixels: PositiveInt = 64 * 32 * 32
     """Smaller figures are enlarged to this area."""
     max_pixels: PositiveInt = 1024 * 32 * 32
@@ -93,6 +97,17 @@ class Prompt(Section):
         if self.min_pixels > self.max_pixels:
             raise ValueError(f"prompt.min_pixels ({self.min_pixels}) is above prompt.max_pixels. Lower it")
         return self
+
+    @model_validator(mode="after")
+    def _template_keeps_its_inputs(self) -> Self:
+        if taken := self.chat_template_kwargs.keys() & {"messages", "add_generation_prompt", "chat_template", "tools"}:
+            raise ValueError(f"prompt.chat_template_kwargs cannot set {min(taken)}. Remove it")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_empty_arguments(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """Stored evals and rollouts are filed under a digest of this section, which an unused key must not change."""
+        return {key: value for key, value in dump(self).items() if value or key != "chat_template_kwargs"}
 
 
 class Rollout(Section):
@@ -185,6 +200,8 @@ class Optimizer(Section):
     """Optimizer updates for each batch."""
     micro_batch_tokens: PositiveInt = 16384
     """Tokens in one pass on one GPU; a longer rollout goes alone. It changes memory and speed, never the gradient."""
+    packing: bool = True
+    """Pack rollouts into rows that share their prompts, where the model's family allows. It changes only the speed."""
     tuned: bool | Literal["auto"] = "auto"
     """Update with compiled layers and fused attention, once they pass a check. `auto` does so on a GPU in bfloat16."""
 

@@ -3,11 +3,15 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
 import torch
+from jinja2 import TemplateError
+from numpy.typing import NDArray
 from PIL import Image
 from qwen_vl_utils import smart_resize
 
@@ -26,7 +30,10 @@ _VISION_TOKENS = (
     "vision_end_token",
     "fake_image_token",
     "global_image_tag",
+    "boi_token",
+    "eoi_token",
 )
+_LAST_WORDS = "That is all."
 
 
 def load_figure(path: str, multiple: int, min_pixels: int, max_pixels: int) -> Image.Image:
@@ -57,8 +64,14 @@ class PromptBuilder:
     """Knows one model's chat template, figures and special tokens."""
 
     def __init__(
-        self, processor: Any, settings: schema.Prompt, stop_ids: Sequence[int] = (), context: int | None = None
+        self,
+        processor: Any,
+        settings: schema.Prompt,
+        stop_ids: Sequence[int] = (),
+        context: int | None = None,
+        outputs: int | None = None,
     ) -> None:
+        """`outputs` is the size of the model's head. Raises `InputError` for a template that cannot be used."""
         self.context = context
         """How many positions the model was made for."""
         self.processor = processor
@@ -66,16 +79,21 @@ class PromptBuilder:
         self.settings = settings
         self._image_processor = getattr(processor, "image_processor", None)
         self.sees_images = self._image_processor is not None
-        self.stop_ids: list[int] = sorted({*stop_ids, self.tokenizer.eos_token_id} - {None})
         vocabulary = self.tokenizer.get_added_vocab()
-        placeholders = {str(getattr(processor, name, None)) for name in _VISION_TOKENS}
-        self.banned_ids: list[int] = sorted(vocabulary[token] for token in placeholders & vocabulary.keys())
+        names = {str(getattr(owner, name, None)) for owner in (processor, self.tokenizer) for name in _VISION_TOKENS}
+        names |= {"<|vision_start|>", "<|vision_end|>"} if self.sees_images else set()  # Qwen2.5-VL names neither.
+        placeholders = sorted(vocabulary[token] for token in names & vocabulary.keys())
+        self.banned_ids: list[int] = [token for token in placeholders if token < (outputs or math.inf)]
         """Never sampled: in a response, they would stand for a figure that is not there."""
         control = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]
         self._control = re.compile("|".join(map(re.escape, control)) or "(?!)")
         # Where the marker is the model's own token for a figure, its characters can only be shown apart.
         self._literal_marker = "< image >" if MARKER in vocabulary else MARKER
         self._multiple, self.image_options = self._image_geometry()
+        self._check_template()
+        self.stop_ids: list[int] = sorted({*stop_ids, self.tokenizer.eos_token_id, self._end_of_turn()} - {None})
+        if not self.stop_ids:
+            raise InputError("neither its files nor its chat template name a token that ends a response")
 
     def build(self, problem: Problem, response_tokens: int = 0) -> Prompt:
         """Raises `InputError` for a problem that cannot be asked with room for a response of `response_tokens`.
@@ -109,7 +127,14 @@ class PromptBuilder:
         if not images:
             return {}
         assert self._image_processor is not None
-        return dict(self._image_processor(images=[images], return_tensors="pt", **self.image_options))
+        inputs = dict(self._image_processor(images=[images], return_tensors="pt", **self.image_options))
+        inputs.pop("num_crops", None)  # Gemma's processor needs it, and the model does not take it.
+        return inputs
+
+    def random_tokens(self, random: np.random.Generator, *lengths: int) -> list[NDArray[np.int64]]:
+        """Sequences of these lengths, for test rows."""
+        allowed = np.setdiff1d(np.arange(self.tokenizer.vocab_size), self.banned_ids)
+        return [random.choice(allowed, length) for length in lengths]
 
     def shared_start(self, prompts: Sequence[Prompt]) -> int:
         """How many tokens of text, such as a system message, all begin with. 0 if too few to be worth sharing."""
@@ -135,6 +160,39 @@ class PromptBuilder:
             return 2, {"size": {"longest_edge": tile * max(1, math.isqrt(self.settings.max_pixels) // tile)}}
         return 2, {}
 
+    def _check_template(self) -> None:
+        """A template ignores an argument that it does not know, so a mistyped one would change nothing."""
+        for name in self.settings.chat_template_kwargs:
+            if not re.search(rf"\b{re.escape(name)}\b", str(self.processor.chat_template)):
+                raise InputError(
+                    f"its chat template has no '{name}'. Correct or remove it in prompt.chat_template_kwargs"
+                )
+        self._render(self._messages(Problem(id="test", problem="?")), add_generation_prompt=True)
+
+    def _end_of_turn(self) -> int | None:
+        """The token with which the template ends the model's turn, or else with which it begins the next one."""
+        turns = [self._turn("user", "?"), self._turn("assistant", _LAST_WORDS), self._turn("user", "?")]
+        added = self.tokenizer.added_tokens_decoder
+        for count in (2, 3):
+            with suppress(InputError, IndexError):  # Some templates take no turn of the model's, or leave it out.
+                ending = self._render(turns[:count], add_generation_prompt=False).split(_LAST_WORDS)[1]
+                if tokens := [token for token in self._ids(ending) if token in added and added[token].content.strip()]:
+                    return next((token for token in tokens if added[token].special), tokens[0])
+        return None
+
+    def _render(self, messages: list[dict[str, Any]], add_generation_prompt: bool) -> str:
+        options = {**self.settings.chat_template_kwargs, "add_generation_prompt": add_generation_prompt}
+        try:
+            return str(self.processor.apply_chat_template(messages, tokenize=False, **options))
+        except (TemplateError, TypeError) as error:
+            raise InputError(
+                f"its chat template refuses the prompt ({error}). Check prompt.system, prompt.examples and "
+                "prompt.chat_template_kwargs"
+            ) from None
+
+    def _ids(self, text: str) -> list[int]:
+        return list(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
     def _messages(self, problem: Problem) -> list[dict[str, Any]]:
         if fault := wording_fault(problem):
             raise InputError(fault.cause)
@@ -149,8 +207,8 @@ class PromptBuilder:
         return {"role": role, "content": content_parts(text, self._literal_marker)}
 
     def _encode(self, messages: list[dict[str, Any]], images: list[Image.Image]) -> Prompt:
-        text = self.processor.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-        ids = bare_ids = self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+        text = self._render(messages, add_generation_prompt=True)
+        ids = bare_ids = self._ids(text)
         grids = None
         if images:
             encoded = self.processor(

@@ -11,12 +11,11 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from physics_r1.model.loading import autocast
+from physics_r1.model.loading import autocast, figure_token, model_family
 from physics_r1.model.prompts import Prompt, PromptBuilder
 from physics_r1.runtime.devices import upload
 
-# Families whose features are lists with an item for each figure. Each is tested against its pixels.
-_SEPARABLE = ("qwen3_vl", "idefics3")
+_MARKS = ("token_type_ids", "mm_token_type_ids")  # What models call the argument that marks a figure's tokens.
 _PROMPTS_CACHED = 64  # In CPU memory. A figure of 1,024 tokens takes 32 MB on the 8B model.
 
 Pixels = dict[str, Tensor]
@@ -27,8 +26,9 @@ class Vision:
         """`frozen` says that the tower neither changes nor has to be run by all ranks together."""
         self._model, self._builder, self._dtype = model, builder, dtype
         self.frozen = frozen
-        takes_features = "mm_encoder_outputs" in inspect.signature(model.base_model.forward).parameters
-        self.cached = frozen and takes_features and model.config.model_type in _SEPARABLE
+        arguments = inspect.signature(model.base_model.forward).parameters
+        self._marks = [name for name in _MARKS if name in arguments]
+        self.cached = frozen and "mm_encoder_outputs" in arguments and model_family(model).keeps_figures
         """The model's own forward pass can be given features in place of pixels."""
         self._features = lru_cache(_PROMPTS_CACHED)(self._encode_once)
 
@@ -41,14 +41,19 @@ class Vision:
         for prompt in islice(dict.fromkeys(prompt for prompt in prompts if prompt.images), _PROMPTS_CACHED):
             self._features(prompt)
 
-    def inputs(self, prompts: Sequence[Prompt], pixels: Pixels | None = None) -> dict[str, Any]:
-        """The model's arguments for these prompts' figures, as they stand in one row of tokens."""
-        if not (self.cached and any(prompt.images for prompt in prompts)):
-            return self._uploaded(pixels or self.pixels(prompts))
+    def inputs(self, prompts: Sequence[Prompt], ids: Tensor, pixels: Pixels | None = None) -> dict[str, Any]:
+        """The model's arguments for these prompts' figures, which stand in the one row `ids` [1, token]."""
+        if not any(prompt.images for prompt in prompts):
+            return {}
+        marks = dict.fromkeys(self._marks, (ids == figure_token(self._model)).long())
+        if not self.cached:
+            return marks | self._uploaded(pixels or self.pixels(prompts))
         first, deeper = zip(*self._from_cache(prompts), strict=True)
-        joined = BaseModelOutputWithPooling(pooler_output=list(chain(*first)))
+        # A tower gives one tensor for all figures, or a list with an item for each.
+        features: Any = torch.cat(first) if isinstance(first[0], Tensor) else list(chain(*first))
+        joined = BaseModelOutputWithPooling(pooler_output=features)
         joined.deepstack_features = [list(chain(*layer)) for layer in zip(*deeper, strict=True)]
-        return {"mm_encoder_outputs": {"image": joined}}
+        return marks | {"mm_encoder_outputs": {"image": joined}}
 
     def features(self, prompts: Sequence[Prompt], pixels: Pixels | None = None) -> list[Tensor]:
         """[figure token, width] for the input layer, and then for each layer whose output Qwen3-VL adds features to."""

@@ -34,6 +34,7 @@ _FREE_KEYS = (
     "validation.every",
     "model.gradient_checkpointing",
     "optimizer.micro_batch_tokens",
+    "optimizer.packing",
     "optimizer.tuned",
     "rollout.max_empty_batches",
     "distributed.processes",

@@ -112,7 +112,7 @@ def training_digest(run: Path, stage: str) -> str:
         include={"model", "prompt", "rollout", "algorithm", "optimizer"},
         exclude={
             "model": {"gradient_checkpointing", *(["name"] if stored.get("model_fingerprint") else [])},
-            "optimizer": {"micro_batch_tokens", "tuned"},
+            "optimizer": {"micro_batch_tokens", "packing", "tuned"},
             "rollout": {"max_empty_batches"},
         },
     )

@@ -12,6 +12,7 @@ import transformers
 from data_gen.errors import InputError
 from data_gen.files import locked
 from physics_r1.config import Recipe
+from physics_r1.model.architecture import architecture_of
 from physics_r1.model.loading import load_prompt_builder, model_commit
 from physics_r1.model.prompts import PromptBuilder
 from physics_r1.rollouts.driver import Driver
@@ -36,6 +37,7 @@ from physics_r1.training.monitoring.costs import Costs
 from physics_r1.training.monitoring.diagnoses import memory_errors
 from physics_r1.training.monitoring.metrics import Stopwatch
 from physics_r1.training.monitoring.reporter import Reporter
+from physics_r1.training.paths import routing_note
 from physics_r1.training.policy.parking import TakingTurns
 from physics_r1.training.policy.policy import Policy
 from physics_r1.training.problems import load_pool, open_grader, reward_coverage
@@ -91,6 +93,8 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
     place = f"{ranks.count} x {torch.cuda.get_device_name() if ranks.device.type == 'cuda' else 'CPU'}"
     reporter.say(f"Training {recipe.model.name} on {place} in {str(policy.dtype)[6:]}. Sampler: {sampler.name}.")
     reporter.say(policy.path)
+    if routing := routing_note(architecture_of(policy.model.config.to_dict()), kind):
+        reporter.say(routing)
     if checkpoint:
         reporter.say(f"Resuming from {checkpoint}.")
 

@@ -158,7 +158,7 @@ class Footprint:
             values = 2 * model.query_width + 2 * model.key_width + model.hidden + 2 * model.intermediate + 7 * rank
             kept = tokens * (values * self._size + 4 * model.heads)
         else:
-            kept = tokens * (6 * model.query_width + 4 * model.hidden + 4 * model.intermediate) * self._size
+            kept = tokens * model.kept * self._size
         # ZeRO-3 cannot release gathered weights that the plain path has saved. Autocast's copies are saved likewise.
         held = not self.tuned and (self.recipe.distributed.zero == 3 or self._residual_size > self._size)
         return kept + (model.layer_parameters * self._size if held else 0)

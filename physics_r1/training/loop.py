@@ -70,6 +70,7 @@ class Loop:
         with self.stopwatch("publish"):
             self.group_sampler.sleep()
         gaps = self.learner.measure_gaps(fresh, done) if fresh else {}
+        routing = self.policy.routing_gap(getattr(self.group_sampler.sampler, "routes", ()))
 
         def before_first_update(measured: dict[str, float]) -> None:
             gaps.update(measured)
@@ -88,6 +89,7 @@ class Loop:
             **rollout_metrics(batch.sampled, recipe),
             **learned,
             **gaps,
+            **({} if routing is None else {"routing_gap": routing}),
             "learning_rate": rate,
             "groups": len(batch.groups),
             "stale_groups": sum(group.version < done for group in batch.groups),

@@ -90,12 +90,12 @@ def run_command(*arguments, **options):
 class Parts:
     """A policy and a learner, without a sampler."""
 
-    def __init__(self, recipe, ranks=None):
+    def __init__(self, recipe, ranks=None, checkpoint=None):
         self.recipe = recipe
         self.builder = load_prompt_builder(recipe.model, recipe.prompt)
         self.ranks = ranks or Ranks(recipe)
         self.pool = Pool(read_problems(recipe.data.train), self.builder)
-        self.policy = Policy(recipe, self.builder, self.ranks)
+        self.policy = Policy(recipe, self.builder, self.ranks, checkpoint)
         self.learner = Learner(recipe, self.policy, self.pool, self.ranks, lambda: None)
 
     def random_groups(self, count, size=4, seed=0):

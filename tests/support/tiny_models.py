@@ -1,6 +1,7 @@
 """Tiny models with random weights, built from the real model and processor classes."""
 
 import string
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -19,9 +20,14 @@ TEMPLATE = (
     "{% endfor %}{% endif %}<|im_end|>{{ '\\n' }}{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant{{ '\\n' }}OPENING{% endif %}"
 )
+_OPENINGS = {
+    False: "",
+    True: "<think>{{ '\\n' }}",
+    "switch": "<think>{% if enable_thinking is false %}</think>{% endif %}",
+}
 
 
-def tokenizer(thinking):
+def tokenizer(thinking, **figure_tokens):
     vocabulary = {byte: index for index, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
     core = Tokenizer(models.BPE(vocabulary, []))
     core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -29,9 +35,9 @@ def tokenizer(thinking):
     core.add_special_tokens(SPECIAL + VISION)
     core.add_tokens(["<think>", "</think>", *ANSWERS])
     result = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=core, eos_token="<|im_end|>", pad_token="<|endoftext|>"
+        tokenizer_object=core, eos_token="<|im_end|>", pad_token="<|endoftext|>", extra_special_tokens=figure_tokens
     )
-    result.chat_template = TEMPLATE.replace("OPENING", "<think>{{ '\\n' }}" if thinking else "")
+    result.chat_template = TEMPLATE.replace("OPENING", _OPENINGS[thinking])
     return result
 
 
@@ -75,39 +81,118 @@ def save_text_model(folder: Path, kind="llama", **settings) -> Path:
     return folder
 
 
-def save_qwen3_vl(folder: Path, thinking=True) -> Path:
-    """A Qwen3-VL that often writes `</think>` or one of `ANSWERS`, and soon stops."""
+def save_qwen3_vl(folder: Path, thinking=True, kind="qwen3_vl", text=None, vision=None) -> Path:
+    """A Qwen3-VL, or another `kind` of Qwen, that often writes `</think>` or one of `ANSWERS`, and soon stops."""
     torch.manual_seed(0)
     words = tokenizer(thinking)
     start, end, image, video = words.convert_tokens_to_ids(VISION)
     rope = {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": [6, 5, 5], "mrope_interleaved": True}
-    config = transformers.Qwen3VLConfig(
-        text_config={**text_settings(words), "rope_parameters": rope},
-        vision_config={
-            "depth": 2,
-            "hidden_size": 64,
-            "intermediate_size": 64,
-            "num_heads": 2,
-            "out_hidden_size": 64,
-            "patch_size": 16,
-            "num_position_embeddings": 64,
-            "deepstack_visual_indexes": [0],
-        },
+    tower = {"depth": 2, "hidden_size": 64, "intermediate_size": 64, "num_heads": 2, "out_hidden_size": 64}
+    tower |= vision or {"num_position_embeddings": 64, "deepstack_visual_indexes": [0]}
+    config = transformers.AutoConfig.for_model(
+        kind,
+        text_config={**text_settings(words), "rope_parameters": rope, **(text or {})},
+        vision_config={**tower, "patch_size": 16},
         image_token_id=image,
         video_token_id=video,
         vision_start_token_id=start,
         vision_end_token_id=end,
         tie_word_embeddings=False,
     )
-    model = transformers.Qwen3VLForConditionalGeneration(config)
+    model = transformers.AutoModelForImageTextToText.from_config(config)
     favour(model, words, [*ANSWERS, "<|im_end|>", *(["</think>"] if thinking else [])], 0.7)
     model.save_pretrained(folder)
     colours = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3, "patch_size": 16}
     size = {"shortest_edge": 256 * 256, "longest_edge": 512 * 512}
-    transformers.Qwen3VLProcessor(
+    older = kind == "qwen2_5_vl"
+    videos = transformers.Qwen2VLVideoProcessor if older else transformers.Qwen3VLVideoProcessor
+    (transformers.Qwen2_5_VLProcessor if older else transformers.Qwen3VLProcessor)(
         image_processor=transformers.Qwen2VLImageProcessor(size=size, **colours),
-        video_processor=transformers.Qwen3VLVideoProcessor(size=size, **colours),
+        video_processor=videos(size=size, **colours),
         tokenizer=words,
         chat_template=words.chat_template,
     ).save_pretrained(folder)
     return folder
+
+
+def save_gemma3(folder: Path) -> Path:
+    """Its window of 12 tokens is shorter than its prompts, and than its figures of 16."""
+    torch.manual_seed(0)
+    words = tokenizer(False, boi_token=VISION[0], eoi_token=VISION[1], image_token=VISION[2])
+    words.chat_template = words.chat_template.replace("".join([VISION[0], VISION[2], VISION[1]]), VISION[0])
+    start, end, image, _ = words.convert_tokens_to_ids(VISION)
+    layers = {"sliding_window": 12, "layer_types": ["sliding_attention", "full_attention"], "query_pre_attn_scalar": 32}
+    tower = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.Gemma3Config(
+        text_config={**text_settings(words), **layers},
+        vision_config={**tower, "image_size": 64, "patch_size": 8, "vision_use_head": False},
+        mm_tokens_per_image=16,
+        boi_token_index=start,
+        eoi_token_index=end,
+        image_token_index=image,
+    )
+    model = transformers.Gemma3ForConditionalGeneration(config)
+    # At its initial zero, no figure would reach the language model.
+    torch.nn.init.normal_(model.model.multi_modal_projector.mm_input_projection_weight, std=0.1)
+    with torch.no_grad():  # As `favour` does, for a head that is the embeddings, and layers whose outputs are normed.
+        embeddings = model.get_input_embeddings().weight
+        embeddings[:, 0] = 0.4
+        embeddings[words.convert_tokens_to_ids([*ANSWERS, "<|im_end|>"]), 0] = 1.1
+    model.save_pretrained(folder)
+    images = transformers.Gemma3ImageProcessor(size={"height": 64, "width": 64})
+    transformers.Gemma3Processor(images, words, words.chat_template, image_seq_length=16).save_pretrained(folder)
+    return folder
+
+
+def _rope(sections, **more):
+    return {"rope_parameters": {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": sections, **more}}
+
+
+_EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 96}
+_LINEAR = {
+    "layer_types": ["linear_attention", "full_attention"],
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 4,
+    "linear_key_head_dim": 32,
+    "linear_value_head_dim": 32,
+    **_rope([2, 1, 1], mrope_interleaved=True, partial_rotary_factor=0.25),
+}
+_PLACES = {"num_position_embeddings": 64}
+FAMILIES = {
+    "llama": save_text_model,
+    "qwen3_vl": save_qwen3_vl,
+    "qwen3_vl_moe": partial(save_qwen3_vl, kind="qwen3_vl_moe", text=_EXPERTS),
+    "qwen2_5_vl": partial(
+        save_qwen3_vl,
+        kind="qwen2_5_vl",
+        text={"num_attention_heads": 2, "num_key_value_heads": 1, **_rope([6, 5, 5])},
+        vision={"fullatt_block_indexes": [1], "window_size": 64},
+    ),
+    "qwen3_5": partial(save_qwen3_vl, kind="qwen3_5", text=_LINEAR, vision=_PLACES),
+    "qwen3_5_moe": partial(
+        save_qwen3_vl,
+        kind="qwen3_5_moe",
+        text=_LINEAR | _EXPERTS | {"shared_expert_intermediate_size": 64},
+        vision=_PLACES,
+    ),
+    "gemma3": save_gemma3,
+}
+
+
+def save_family(name: str, folder: Path) -> Path:
+    """A tiny model in which each token depends much on the earlier ones, so that a wrong mask or state shows."""
+    from physics_r1.config import schema
+    from physics_r1.model.loading import load_model, load_prompt_builder, write_model
+
+    settings = schema.Model(name=str(FAMILIES[name](folder / "unscaled")))
+    model = load_model(settings, torch.float32)
+    with torch.no_grad():
+        for path, parameter in model.get_decoder().layers.named_parameters():
+            if "conv1d" in path:
+                parameter *= 25
+            elif "A_log" in path:  # A state that lasts for tens of tokens.
+                parameter.copy_(torch.linspace(-5, -2, len(parameter)))
+            elif parameter.ndim > 1 and "o_proj" not in path and "out_proj" not in path and "down_proj" not in path:
+                parameter *= 3
+    write_model(model, load_prompt_builder(settings, schema.Prompt()).processor, folder / name)
+    return folder / name

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import torch
@@ -10,15 +12,19 @@ from huggingface_hub import constants
 from physics_r1.config import Recipe
 from physics_r1.config.cluster import Cluster
 from physics_r1.launch.checks.findings import Finding, attempt, in_units
+from physics_r1.launch.checks.memory import check_cpu_memory, check_memory, estimate_memory
 from physics_r1.launch.checks.output_folder import check_output
 from physics_r1.launch.checks.preflight import check_held_out, check_records, check_settings
-from physics_r1.launch.checks.sources import as_its_run, fetch_for_checks, has_data
+from physics_r1.launch.checks.sources import architecture, as_its_run, fetch_for_checks, has_data
 from physics_r1.launch.layout import Layout, cluster_layout
+from physics_r1.model.architecture import known_config
+from physics_r1.model.families import family_of
+from physics_r1.training.paths import packing_note, routing_note, why_untuned
 from physics_r1.training.problems import load_pool_alone, reward_coverage
 
 
-def examine(recipe: Recipe, cluster: Cluster | None) -> Iterator[Finding]:
-    """For the cluster's nodes, or else for this machine."""
+def examine(recipe: Recipe, cluster: Cluster | None, example: Cluster | None = None) -> Iterator[Finding]:
+    """For the cluster's nodes, or else for this machine. Where that has no GPU, the `example`'s stand in."""
     offline = bool(cluster and cluster.offline) or constants.HF_HUB_OFFLINE
     if cluster:
         layout = cluster_layout(recipe, cluster)
@@ -33,6 +39,9 @@ def examine(recipe: Recipe, cluster: Cluster | None) -> Iterator[Finding]:
     recipe = as_its_run(recipe, settings.append)
     settings += check_settings([recipe], layout, offline)
     yield from settings
+    yield from _check_path(recipe, layout)
+    if not layout.on_gpu:
+        yield from _estimate_without_gpus(recipe, layout, example)
     yield from attempt("folder", check_output(recipe, layout))
     if not has_data(recipe.data):
         return
@@ -58,6 +67,35 @@ def _check_gpus(recipe: Recipe, layout: Layout, cards: list[Any]) -> Iterator[Fi
         yield Finding("error", "GPUs", f"distributed.processes is {layout.ranks}, with {count} GPUs. Lower it.")
     if recipe.model.dtype != "float32" and any(card.major < 8 for card in cards):
         yield Finding("warning", "GPUs", "These GPUs have no bfloat16 of their own. Set model.dtype=float32.")
+
+
+def _check_path(recipe: Recipe, layout: Layout) -> Iterator[Finding]:
+    if not (config := known_config(recipe.model)):
+        return
+    family, model = family_of(config), architecture(recipe.model)
+    if model and layout.on_gpu and estimate_memory(recipe, model, layout.ranks).tuned:
+        path = "The update takes the tuned path, if that passes its check at the start."
+    elif layout.on_gpu and (cause := why_untuned(recipe, model)):
+        path = f"The update takes the plain path, which is slower. The tuned one cannot be used: {cause}."
+    else:
+        path = "The update takes the plain path."
+    yield Finding("ok" if family.packs else "warning", "family", f"{packing_note(recipe, family)} {path}")
+    if note := routing_note(model, recipe.sampler.resolved_kind(layout.on_gpu)):
+        yield Finding("ok", "family", note)
+    if family.recurrence and layout.on_gpu and not find_spec("fla"):
+        text = "Linear attention would run as a loop in torch, which is slow. `pip install flash-linear-attention`."
+        yield Finding("warning", "family", text)
+
+
+def _estimate_without_gpus(recipe: Recipe, layout: Layout, example: Cluster | None) -> Iterator[Finding]:
+    if not (model := architecture(recipe.model)):
+        return
+    if recipe.sampler.resolved_kind(on_gpu=False) == "transformers":
+        yield check_cpu_memory(recipe, model, layout.ranks)
+    elif example:
+        for finding in check_memory(recipe, model, cluster_layout(recipe, example)):
+            level = "ok" if finding.level == "ok" else "warning"  # The user's own GPUs may be others.
+            yield replace(finding, level=level, text=f"On the example cluster: {finding.text}")
 
 
 def _check_pool(recipe: Recipe) -> Iterator[Finding]:

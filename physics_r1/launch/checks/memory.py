@@ -8,6 +8,7 @@ from physics_r1.launch.layout import Layout
 from physics_r1.model.architecture import Architecture
 from physics_r1.sampling.vllm.engine_options import engine_share
 from physics_r1.training.footprint import RESERVE, Footprint, parks_trainer, value_bytes
+from physics_r1.training.paths import why_untuned
 
 _CUDA_CONTEXT = 2**30
 _SERVER_SHARE = 0.9
@@ -16,8 +17,13 @@ _NO_ROOM = "Raise sampler.tensor_parallel, lower rollout.max_tokens, or give the
 
 def estimate_memory(recipe: Recipe, model: Architecture, ranks: int) -> Footprint:
     """On the path that a GPU is expected to take."""
-    tuned = recipe.optimizer.tuned is not False and model.packable and value_bytes(recipe.model, on_gpu=True) == 2
-    return Footprint(recipe, model, ranks, tuned)
+    wanted = recipe.optimizer.tuned is not False and value_bytes(recipe.model, on_gpu=True) == 2
+    return Footprint(recipe, model, ranks, wanted and not why_untuned(recipe, model))
+
+
+def check_cpu_memory(recipe: Recipe, model: Architecture, ranks: int) -> Finding:
+    memory = Footprint(recipe.with_keys("model", dtype=recipe.model.resolved_dtype(on_gpu=False)), model, ranks, False)
+    return Finding("ok", "memory", f"An update needs about {in_units(memory.peak(capacity=0))} in each process.")
 
 
 def check_memory(recipe: Recipe, model: Architecture, layout: Layout) -> Iterator[Finding]:
@@ -32,6 +38,11 @@ def check_memory(recipe: Recipe, model: Architecture, layout: Layout) -> Iterato
     )
     if card is None:
         yield Finding("warning", "memory", f"{summary} Set gpu_memory_gb in the cluster file to have it checked.")
+    elif (whole := model.parameters * value_bytes(recipe.model, on_gpu=True)) > card:
+        text = (
+            f"Each GPU loads the whole model, {in_units(whole)}, before ZeRO-3 can shard it. It has {in_units(card)}."
+        )
+        yield Finding("error", "memory", f"{text} Use larger GPUs.")
     elif least + RESERVE > card:
         text = f"{summary} A GPU has {in_units(card)}. {_advice(recipe, model, layout.ranks, card)}"
         yield Finding("error" if memory.state > card else "warning", "memory", text)
@@ -47,7 +58,7 @@ def check_memory(recipe: Recipe, model: Architecture, layout: Layout) -> Iterato
 def _check_rollouts(recipe: Recipe, model: Architecture, memory: Footprint, card: int) -> Finding:
     sampler, size = recipe.sampler, value_bytes(recipe.model, on_gpu=True)
     narrow = 1 if sampler.precision == "fp8" else size
-    sequence = 2 * model.layers * model.key_width * narrow * recipe.sequence_limit
+    sequence = model.cache(recipe.sequence_limit) * narrow
     kind = recipe.sampler.resolved_kind(on_gpu=True)
     parked = parks_trainer(recipe.distributed, kind, on_gpu=True)
     resident = 0 if parked else memory.between_updates

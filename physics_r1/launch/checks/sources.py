@@ -10,7 +10,7 @@ from physics_r1.config import Recipe, schema
 from physics_r1.hub.datasets import cached_dataset, fetch_dataset
 from physics_r1.hub.models import fetch_config, fetch_model, missing_files, model_folder, on_hub
 from physics_r1.launch.checks.findings import Finding, Tell, attempt
-from physics_r1.model.architecture import Architecture, read_architecture
+from physics_r1.model.architecture import Architecture, architecture_of, known_config, unfit_to_train
 from physics_r1.problems.benchmarks import cached_file, fetch_benchmark
 from physics_r1.runs.continuing import as_begun
 from physics_r1.runs.folder import read_run
@@ -93,6 +93,8 @@ def pinned(recipe: Recipe) -> Recipe:
 def check_sources(recipe: Recipe, offline: bool) -> Iterator[Finding]:
     """Whether everything is there, for a pinned recipe. Reads no data and uses no network."""
     yield from attempt("model", check_model(recipe.model, offline))
+    if cause := unfit_to_train(known_config(recipe.model) or {}):
+        yield Finding("error", "model", f"{recipe.model.name} {cause}.")
     for key, source in recipe.data.sources.items():
         if hub_dataset(source):
             yield Finding("error", "data", f"The dataset {source} is not in the cache. {_PREFETCH}")
@@ -109,10 +111,7 @@ def has_data(data: schema.Data) -> bool:
 
 
 def architecture(model: schema.Model) -> Architecture | None:
-    with suppress(InputError, OSError):  # `check_sources` reports a malformed name.
-        if folder := model_folder(model):
-            return read_architecture(folder)
-    return None
+    return architecture_of(known_config(model))
 
 
 def check_model(model: schema.Model, offline: bool, fetch: bool = False) -> Iterator[Finding]:

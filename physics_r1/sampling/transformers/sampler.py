@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -11,51 +12,28 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 from transformers import DynamicCache
 
-from physics_r1.model.loading import autocast, avoid_cudnn_attention, position_ids, prompt_positions
+from physics_r1.model.attention import open_attention
+from physics_r1.model.loading import (
+    as_published,
+    autocast,
+    avoid_cudnn_attention,
+    model_family,
+    position_ids,
+    prompt_positions,
+    refusing_failure,
+)
 from physics_r1.model.prompts import PromptBuilder
+from physics_r1.model.routing import Route, recording, routers
 from physics_r1.model.vision import Vision
 from physics_r1.runtime.errors import RunError
 from physics_r1.sampling.protocol import Completion, Load, Output, Request, Weights
+from physics_r1.sampling.transformers.drawing import choose_tokens
 from physics_r1.sampling.transformers.kv_cache import DecodingCache
 
 _PASSES = 32  # Through the model, in one call of `advance`.
-_BLOCK = 128
-_BELOW_ONE = 1 - 1e-12
-
-
-def keep_likeliest(logits: Tensor, top_k: Tensor, top_p: Tensor) -> Tensor:
-    """`logits` [row, token] with -inf outside each row's top-k, and then outside its top-p, as vLLM orders them."""
-    vocabulary = logits.shape[1]
-    counts = torch.where(top_k > 0, top_k.clamp(max=vocabulary), vocabulary)[:, None]
-    best = logits.topk(int(counts.max())).values
-    best = best.masked_fill(torch.arange(best.shape[1], device=best.device) >= counts, -torch.inf)
-    shares = best.softmax(-1, dtype=torch.float64)
-    needed = (shares.cumsum(-1) < top_p[:, None]).sum(-1, keepdim=True) + 1
-    counts = torch.where(top_p[:, None] < 1, needed.minimum(counts), counts)
-    return logits.masked_fill(logits < best.gather(1, counts - 1), -torch.inf)
-
-
-def inverse_cdf(weights: Tensor, row_of: Tensor, draws: Tensor) -> Tensor:
-    """For each draw, the token at that quantile of its row of `weights` [row, token]. One of weight 0 is never drawn.
-
-    It finds a block of tokens first, as a running sum in float64 over a whole vocabulary is slow.
-    """
-    if short := -weights.shape[1] % _BLOCK:
-        weights = pad(weights, (0, short))
-    blocks = weights.unflatten(1, (-1, _BLOCK))
-    block, within = _at_quantile(blocks.sum(-1)[row_of], draws)
-    return block * _BLOCK + _at_quantile(blocks[row_of, block], within)[0]
-
-
-def _at_quantile(weights: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's index, and how far into that index's own weight the quantile falls."""
-    ends = weights.cumsum(-1, dtype=torch.float64)
-    points = quantiles.clamp(0, _BELOW_ONE)[:, None] * ends[:, -1:]
-    index = torch.searchsorted(ends, points, right=True)
-    return index[:, 0], 1 - ((ends.gather(1, index) - points) / weights.gather(1, index))[:, 0]
+_ROUTES, _ROUTE_TOKENS = 4, 64  # Responses whose choice of experts is kept for each version, and tokens of each.
 
 
 @dataclass
@@ -84,6 +62,8 @@ class _Batch:
         self.log_probs = torch.zeros(shape, device=device)
         self.wanted = torch.ones(shape[0], dtype=torch.bool, device=device)
         """Neither handed out nor aborted."""
+        self.experts: list[Tensor] = []
+        """For each of the first tokens, [response, layer, choice]."""
 
 
 class TransformersSampler:
@@ -115,18 +95,23 @@ class TransformersSampler:
         self._batch_size = batch_size
         self._is_copy = is_copy
         self._vision = vision or Vision(model, builder, dtype)
-        self._cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+        arguments = inspect.signature(model.forward).parameters
+        self._cache_name = next(filter(arguments.__contains__, ("cache", "cache_params")), "past_key_values")
+        self._apart = model.device.type == "cpu" and open_attention(model)
+        self._family, self._routers = model_family(model), routers(model)
+        self.routes: list[Route] = []
+        """Of a few responses from the latest weights, if the model has experts."""
         self._version = 0
         self._waiting: deque[_Rows] = deque()
         self._batch: _Batch | None = None
         self._passes: Iterator[list[Output]] = iter(())
 
     def publish(self, weights: Weights, version: int) -> None:
-        self._version = version
+        self._version, self.routes = version, []
         if self._is_copy:
-            own = dict(self._model.named_parameters())
+            own = self._model.state_dict()
             for name, tensor in weights.named_tensors():
-                own[name].data.copy_(tensor)
+                as_published(self._family, name, own[name]).copy_(tensor)
 
     def loads(self) -> list[Load]:
         running = int(self._batch.wanted.sum()) if self._batch else 0
@@ -141,7 +126,7 @@ class TransformersSampler:
         if not self._batch and self._waiting:
             self._batch = _Batch(self._next_parts(), self._model.device)
             self._passes = self._decode(self._batch)
-        with torch.no_grad(), autocast(self._model, self._dtype):
+        with torch.no_grad(), autocast(self._model, self._dtype), self._refusing_unknown_caches():
             outputs = [output for ended in islice(self._passes, _PASSES) for output in ended]
         self._drop_empty_batch()
         return outputs
@@ -164,6 +149,10 @@ class TransformersSampler:
     def close(self) -> None:
         """There is no engine to shut down."""
 
+    def _refusing_unknown_caches(self) -> AbstractContextManager[None]:
+        what = f"The transformers sampler cannot decode with this {self._model.config.model_type} model. It"
+        return nullcontext() if self._family.packs else refusing_failure(what, "Set sampler.kind=vllm.")
+
     def _next_parts(self) -> list[_Rows]:
         parts, room = [], self._batch_size
         while self._waiting and (room := room - len(self._waiting[0].numbers)) >= 0:
@@ -185,6 +174,15 @@ class TransformersSampler:
             outputs.append(Output(*batch.names[index], completion))
         return outputs
 
+    def _keep_routes(self, batch: _Batch, ended: Tensor) -> None:
+        requests = [rows.request for rows in batch.parts for _ in rows.numbers]
+        for index in ended.nonzero()[:, 0].tolist():
+            if len(self.routes) < _ROUTES and not requests[index].begun:
+                experts = torch.stack([each[index] for each in batch.experts]).cpu()
+                self.routes.append(
+                    Route(requests[index].prompt, batch.ids[index, : len(experts) + 1].tolist(), experts)
+                )
+
     def _decode(self, batch: _Batch) -> Iterator[list[Output]]:
         """Yields the responses that have ended, after each pass through the model."""
         device, requests = self._model.device, [rows.request for rows in batch.parts]
@@ -202,7 +200,7 @@ class TransformersSampler:
         draws = torch.cat([rows.draws(longest) for rows in batch.parts]).to(device)
         logits = torch.cat([logits for logits, _, _ in prefills])
         positions = torch.stack([position for _, position, _ in prefills], dim=1)
-        cache = DecodingCache([cache for _, _, cache in prefills], len(draws))
+        cache = DecodingCache([cache for _, _, cache in prefills], lengths.tolist(), len(draws), self._apart)
         del prefills, prefill
         visible = torch.arange(width + longest, device=device) >= (width - lengths)[:, None]
         stop_ids = torch.tensor(self._builder.stop_ids, device=device)
@@ -212,11 +210,13 @@ class TransformersSampler:
         owner = torch.arange(len(requests), device=device)  # Each row's request.
         for step in range(longest):
             tops = (top_k[owner], top_p[owner]) if narrowed else None
-            tokens, log_probs = self._choose(logits, temperatures[owner], tops, row_of, draws[live, step])
+            tokens, log_probs = choose_tokens(logits, temperatures[owner], tops, row_of, draws[live, step])
             batch.ids[live, step], batch.log_probs[live, step] = tokens, log_probs
             ended = torch.zeros_like(batch.wanted)
             ended[live] = batch.wanted[live] & (torch.isin(tokens, stop_ids) | (step + 1 == limits[owner[row_of]]))
             batch.wanted &= ~ended
+            if batch.experts and len(self.routes) < _ROUTES:
+                self._keep_routes(batch, ended)
             yield self._outputs(batch, ended)
             if not (going := batch.wanted[live]).any():
                 return
@@ -225,59 +225,49 @@ class TransformersSampler:
             order = cache.branch(branches // vocabulary, int(going.sum()))
             live, row_of, branches = live[going], order.argsort()[row_of], branches[order]
             owner = owner[branches // vocabulary]
-            logits = self._logits(
-                cache,
-                input_ids=(branches % vocabulary)[:, None],
-                attention_mask=visible[owner, : width + step + 1],
-                position_ids=position_ids(positions[:, owner, None] + step),
-            )
+            with recording(self._routers if step < _ROUTE_TOKENS else ()) as choices:
+                logits = self._logits(
+                    cache,
+                    input_ids=(branches % vocabulary)[:, None],
+                    attention_mask=visible[owner, : width + step + 1],
+                    position_ids=position_ids(positions[:, owner, None] + step),
+                    **({"attend": cache.attend} if self._apart else {}),
+                )
+            if choices:
+                rows = live.new_zeros(len(draws)).index_copy(0, live, row_of)
+                batch.experts.append(torch.stack(choices, 1)[rows])
 
     def _prefills(self, requests: list[Request]) -> Iterator[tuple[torch.Tensor, torch.Tensor, Any]]:
         """Of each prompt: the first token's logits [1, vocabulary], its position [axis], and the keys and values."""
         texts = [request for request in requests if not request.prompt.images]
-        shared, start = self._builder.shared_start([request.prompt for request in texts]), DynamicCache()
+        # In some unknown families, a layer with a state can go on from it by one token only.
+        shared = self._builder.shared_start([request.prompt for request in texts]) if self._family.packs else 0
+        empty = DynamicCache(config=self._model.config)
+        start = copy.deepcopy(empty)
         if shared:
-            self._read(texts[0], start, shared)
+            self._read(texts[0], start, 0, shared)
         for request in requests:
-            cache = DynamicCache() if request.prompt.images else copy.deepcopy(start)
-            yield *self._read(request, cache, len(request.prompt.ids) + len(request.begun)), cache
+            cache, begin = (copy.deepcopy(empty), 0) if request.prompt.images else (copy.deepcopy(start), shared)
+            yield *self._read(request, cache, begin, len(request.prompt.ids) + len(request.begun)), cache
 
-    def _read(self, request: Request, cache: Any, end: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """Read on from where the cache stands. Returns the logits and the position of the token that comes next."""
-        device, begin = self._model.device, cache.get_seq_length()
-        prompt = replace(request.prompt, ids=[*request.prompt.ids, *request.begun])
+    def _read(self, request: Request, cache: Any, begin: int, end: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """The cache stands at `begin`. Returns the logits and the position of the token that comes next."""
+        device, prompt = self._model.device, replace(request.prompt, ids=[*request.prompt.ids, *request.begun])
+        ids = torch.tensor([prompt.ids[begin:end]], device=device)
         positions = prompt_positions(self._model, prompt)[:, begin:end].to(device)
         logits = self._logits(
             cache,
-            input_ids=torch.tensor([prompt.ids[begin:end]], device=device),
+            input_ids=ids,
             attention_mask=torch.ones(1, end, dtype=torch.long, device=device),
             position_ids=position_ids(positions[:, None]),
-            **self._vision.inputs([request.prompt]),
+            **self._vision.inputs([request.prompt], ids),
         )
         return logits, (positions.max() + 1).expand(len(positions))
 
     def _logits(self, cache: Any, **inputs: Any) -> torch.Tensor:
         output = self._model(**inputs, **{self._cache_name: cache}, use_cache=True, logits_to_keep=1)
-        return output.logits[:, -1].float()
-
-    def _choose(
-        self,
-        logits: torch.Tensor,
-        temperatures: torch.Tensor,
-        tops: tuple[torch.Tensor, torch.Tensor] | None,
-        row_of: torch.Tensor,
-        draws: torch.Tensor,
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """For each draw, a token from its row's distribution, and that token's log-probability."""
+        logits = output.logits[:, -1].float()
         if not torch.isfinite(logits.amax(-1)).all():
             raise RunError("The model's logits are not finite. Check its weights, or set model.dtype=float32.")
         logits[:, self._builder.banned_ids] = -torch.inf
-        greedy = temperatures == 0
-        scaled = logits / temperatures.masked_fill(greedy, 1)[:, None]
-        if tops:
-            scaled = torch.where(greedy[:, None], scaled, keep_likeliest(scaled, *tops))
-        log_probs = scaled.log_softmax(-1)
-        tokens = inverse_cdf(log_probs.exp(), row_of, draws)
-        if greedy.any():
-            tokens = torch.where(greedy[row_of], logits.argmax(-1)[row_of], tokens)
-        return tokens, log_probs[row_of, tokens]
+        return logits

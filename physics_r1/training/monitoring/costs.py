@@ -121,7 +121,7 @@ class Costs:
         if model and seconds:
             size = 1 if settings.precision == "fp8" else self._size
             weights = model.layers * model.layer_parameters * size + model.vocabulary * model.hidden * self._size
-            read = pairs * 2 * model.layers * model.key_width * size / gpus + steps * weights / width
+            read = pairs * 2 * model.attention_layers * model.key_width * size / gpus + steps * weights / width
             share = _rounded(read / self._memory_rate / seconds)
         rate = _rounded(tokens / seconds / gpus) if seconds else None
         return {"sample_tokens_per_second": rate, "sample_ceiling_share": share, **_engines(usage)}
@@ -146,9 +146,9 @@ def forward_flops(model: Architecture, pieces: Sequence[Piece]) -> tuple[float, 
     """Of the language model's products with its weights, and of its attention."""
     answers = [(piece.group.prompt_tokens, len(rollout.ids)) for piece in pieces for rollout in piece.rollouts]
     pairs = sum(_pairs(*size) for size in answers) + sum(_pairs(0, piece.group.prompt_tokens) for piece in pieces)
-    layers = model.layers * model.layer_parameters * sum(piece.tokens for piece in pieces)
+    layers = model.active_parameters * sum(piece.tokens for piece in pieces)
     head = model.vocabulary * model.hidden * sum(length for _, length in answers)
-    return 2.0 * (layers + head), 4.0 * model.layers * model.query_width * pairs
+    return 2.0 * (layers + head), 4.0 * model.attention_layers * model.query_width * pairs
 
 
 def _engines(usage: Usage) -> dict[str, float]:

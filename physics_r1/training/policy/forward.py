@@ -14,6 +14,7 @@ from trl.kernels import ChunkedLogProbFunction
 from physics_r1.model.loading import autocast, position_ids
 from physics_r1.model.vision import Vision
 from physics_r1.runtime.devices import upload
+from physics_r1.training.policy.attention import packed_inputs
 from physics_r1.training.policy.packing import Row
 
 _VOCABULARY_CHUNK = 8192
@@ -28,16 +29,16 @@ class PlainForward(torch.nn.Module):
     ) -> None:
         super().__init__()
         self.model, self.vision, self.dtype = model, vision, dtype
-        self.temperature, self.banned_ids, self._packed = temperature, banned_ids, packed
+        self.temperature, self.banned_ids, self.packed = temperature, banned_ids, packed
         _add_log_probs(model.get_output_embeddings(), model.config.get_text_config(), temperature, banned_ids)
 
     def forward(self, row: Row) -> tuple[Tensor, Tensor]:
         """Log-probabilities and entropies, each [response token], in float32."""
         columns = row.ids[None], row.positions[:, None], row.sources, row.targets, row.scored
         ids, positions, sources, targets, scored = (upload(column, self.model.device) for column in columns)
-        inputs = self.vision.inputs(row.prompts, row.pixels) | ({"layout": row.layout} if self._packed else {})
-        # Without a mask, transformers would infer one from the restarting positions, of the row's length squared.
-        inputs |= {"attention_mask": torch.ones_like(ids), "position_ids": position_ids(positions)}
+        inputs = self.vision.inputs(row.prompts, ids, row.pixels) | {"position_ids": position_ids(positions)}
+        # Without a mask, transformers would take a figure's repeated positions for the starts of packed sequences.
+        inputs |= packed_inputs(row.layout, ids.device) if self.packed else {"attention_mask": torch.ones_like(ids)}
         with autocast(self.model, self.dtype):
             hidden = self.model.base_model(input_ids=ids, **inputs, use_cache=False).last_hidden_state
             # The backward pass of `index_select` adds in a fixed order on a CPU, and that of indexing does not.
@@ -67,7 +68,8 @@ def fuse_norms(model: Any) -> None:
             return rms_norm(hidden, hidden.shape[-1:], norm.weight.to(hidden.dtype), norm.variance_epsilon)
 
     for norm in model.get_decoder().modules():
-        if type(norm).__name__.endswith("RMSNorm"):
+        # Gemma's and Qwen3.5's norms, which call this `eps`, add 1 to their weights in float32. They are left alone.
+        if type(norm).__name__.endswith("RMSNorm") and hasattr(norm, "variance_epsilon"):
             norm.forward = partial(forward, norm)
 
 

@@ -1,4 +1,4 @@
-"""Lays prompts and responses out in one row of tokens, without padding, and attends over such a row.
+"""Lays prompts and responses out in one row of tokens, without padding.
 
 Each response sees its own prompt and itself, and nothing else.
 """
@@ -11,15 +11,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.attention.bias import causal_lower_right
-from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface, AttentionMaskInterface
 
-from physics_r1.model.architecture import PACKABLE
-from physics_r1.model.loading import prompt_positions
+from physics_r1.model.loading import figure_token, model_family, prompt_positions
 from physics_r1.model.prompts import Prompt, PromptBuilder
 
-_NAME = "physics_r1_packed"
 Entry = tuple[Prompt, Sequence[NDArray[Any]]]
 """A prompt and the token ids of responses to it."""
 
@@ -30,6 +25,8 @@ class Layout:
     """Of the row's segments, in order."""
     parents: list[int | None]
     """The earlier segment that each one continues: a response its prompt, and a prompt the start that it shares."""
+    ahead: dict[int, Tensor] = field(default_factory=dict)
+    """By segment, [token]: how many later tokens each also sees. Only for figures that are read both ways."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +80,19 @@ def pack(entries: Sequence[Entry], model: Any, builder: PromptBuilder, packed: b
                 if fed:
                     tree.add(ids[:fed], (positions.max() + 1 + torch.arange(fed)).expand(len(positions), -1), segment)
             scored.append(places[ids])
-    row, layout = torch.cat(tree.ids), Layout([len(segment) for segment in tree.ids], tree.parents)
-    [figure_places] = torch.where(row == getattr(model.config, "image_token_id", -1))
+    row, lengths = torch.cat(tree.ids), [len(segment) for segment in tree.ids]
+    in_figure = row == figure_token(model)
+    [figure_places] = torch.where(in_figure)
+    parts = enumerate(in_figure.split(lengths)) if model_family(model).figures_both_ways else ()
+    layout = Layout(lengths, tree.parents, {index: _rest_of_figure(part) for index, part in parts if part.any()})
     columns = torch.cat(sources), torch.cat(targets), torch.cat(scored)
     return Row(row, torch.cat(tree.positions, 1), layout, prompts, figure_places, *columns)
+
+
+def _rest_of_figure(in_figure: Tensor) -> Tensor:
+    """[token]: how many tokens of its own figure follow it."""
+    _, run, counts = in_figure.unique_consecutive(return_inverse=True, return_counts=True)
+    return (counts.cumsum(0)[run] - 1 - torch.arange(len(run))) * in_figure
 
 
 @dataclass
@@ -103,45 +109,3 @@ class _Tree:
         self.parents.append(parent)
         self.end += len(ids)
         return len(self.ids) - 1
-
-
-def enable_packing(model: Any) -> bool:
-    """Make the language model accept a `layout` argument, if its architecture allows. Without one it is unchanged."""
-    text = model.config.get_text_config()
-    if text.model_type not in PACKABLE or getattr(text, "sliding_window", None):
-        return False
-    AttentionInterface.register(_NAME, _attend)
-    AttentionMaskInterface.register(_NAME, AttentionMaskInterface()["sdpa"])
-    model.set_attn_implementation(_NAME if text is model.config else {"text_config": _NAME})
-    return bool(text._attn_implementation == _NAME)
-
-
-def _attend(
-    module: Any,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    mask: Tensor | None,
-    layout: Layout | None = None,
-    **options: Any,
-) -> tuple[Tensor, None]:
-    """[1, head, token, size] to [1, token, head, size]. No mask over the whole row is ever built."""
-    if layout is None:
-        return AttentionInterface()["sdpa"](module, query, key, value, mask, **options)
-    repeats = query.shape[1] // key.shape[1]
-    # Under autocast, queries and keys leave the rotary embedding in float32.
-    queries = query.to(value.dtype).split(layout.lengths, 2)
-    keys = key.to(value.dtype).repeat_interleave(repeats, 1).split(layout.lengths, 2)
-    values = value.repeat_interleave(repeats, 1).split(layout.lengths, 2)
-    outputs: list[Tensor] = []
-    contexts: dict[int, tuple[Tensor, Tensor]] = {}
-    for own_query, own_key, own_value, parent in zip(queries, keys, values, layout.parents, strict=True):
-        if parent is not None:
-            earlier_key, earlier_value = contexts[parent]
-            own_key, own_value = torch.cat([earlier_key, own_key], 2), torch.cat([earlier_value, own_value], 2)
-        if len(outputs) in layout.parents:
-            contexts[len(outputs)] = own_key, own_value
-        causal = causal_lower_right(own_query.shape[2], own_key.shape[2])
-        output = scaled_dot_product_attention(own_query, own_key, own_value, causal, scale=options.get("scaling"))
-        outputs.append(output.transpose(1, 2))
-    return torch.cat(outputs, 1), None

@@ -13,17 +13,31 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from data_gen.errors import InputError
 from physics_r1.config import Recipe
 from physics_r1.model.architecture import architecture_of
-from physics_r1.model.loading import avoid_cudnn_attention, compute_dtype, load_model, save_model
+from physics_r1.model.loading import (
+    as_published,
+    avoid_cudnn_attention,
+    compute_dtype,
+    load_model,
+    model_family,
+    named_parts,
+    refuse_untrainable,
+    save_model,
+)
 from physics_r1.model.prompts import PromptBuilder
+from physics_r1.model.routing import Route, recording, routers
 from physics_r1.model.vision import Vision
 from physics_r1.runtime.devices import expand_segments, free_memory
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.runtime.seeds import derive_seed
 from physics_r1.training.backends.plain import Optimizer, PlainOptimizer
+from physics_r1.training.paths import packing_note
+from physics_r1.training.policy.agreement import check_agreement
+from physics_r1.training.policy.attention import enable_packing
 from physics_r1.training.policy.forward import PlainForward, enable_checkpointing, fuse_norms
-from physics_r1.training.policy.packing import Entry, Row, enable_packing, pack
+from physics_r1.training.policy.packing import Entry, Row, pack
 from physics_r1.training.policy.parking import Parking
 from physics_r1.training.policy.tuned.check import choose_path, compile_ahead
 from physics_r1.training.policy.tuned.forward import TunedForward
@@ -40,8 +54,9 @@ class Policy:
         expand_segments(ranks.device, True)
         self.dtype = compute_dtype(recipe.model, ranks.device)
         self.model, self._adapter = ranks.here(lambda: self._load(checkpoint))
-        self.packed = enable_packing(self.model)
-        self.architecture = architecture_of(self.model.config.to_dict()) if self.packed else None
+        self.family = model_family(self.model)
+        self.packed = recipe.optimizer.packing and enable_packing(self.model)
+        self.architecture = architecture_of(self.model.config.to_dict()) if self.family.packs else None
         self._filler = builder.filler()
         # Under ZeRO-3 a pass through the tower gathers its shards, so no rank may skip one.
         self._ranks_share_tower = recipe.distributed.zero == 3 or not recipe.model.freeze_vision
@@ -49,8 +64,10 @@ class Policy:
         self._parking = Parking(ranks.device)
         self._reference: PlainForward | TunedForward | None = None
         plain = self._scorer(self.model, self.vision)
-        self.tuned, self.path = choose_path(plain, recipe, self.architecture, builder, ranks)
-        """The tuned scorer if it is in use, and a sentence that says which path the update takes, and why."""
+        ranks.here(lambda: check_agreement(plain, builder, recipe.model.name))
+        self.tuned, path = choose_path(plain, recipe, self.architecture, builder, ranks)
+        self.path = f"{packing_note(recipe, self.family)} {path}"
+        """For the run's log: which path the update takes, why, and what it costs."""
         scorer, compiled = self.tuned or plain, self.model.get_decoder().layers if self.tuned else ()
         if recipe.model.gradient_checkpointing:
             enable_checkpointing(self.model.base_model, leaving=compiled)
@@ -60,7 +77,8 @@ class Policy:
         if recipe.distributed.zero:
             from physics_r1.training.backends.zero import ZeroOptimizer
 
-            self.optimizer = ZeroOptimizer(scorer, recipe.optimizer, recipe.distributed, ranks, self.dtype, compiled)
+            units = [*compiled, *named_parts(self.model, self.family.recurrence)]
+            self.optimizer = ZeroOptimizer(scorer, recipe.optimizer, recipe.distributed, ranks, self.dtype, units)
         else:
             self.optimizer = PlainOptimizer(scorer, recipe.optimizer, ranks)
         self.model.eval()  # For good: dropout would make the ratio noise.
@@ -124,6 +142,23 @@ class Policy:
         with self._adapter.disable_adapter():
             return self.log_probs(entries)
 
+    def routing_gap(self, routes: Sequence[Route]) -> float | None:
+        """The share of a sampler's chosen experts that the trainer does not choose. None if no rank has a route."""
+        if not routers(self.model):
+            return None
+        differing = chosen = 0
+        for index in range(max(self._ranks.gather(len(routes)))):
+            own = routes[index : index + 1]
+            row = self._row([(route.prompt, [np.array(route.ids)]) for route in own])
+            with recording(routers(self.model)) as choices, torch.no_grad():
+                self.optimizer.module(row)
+            for route in own:
+                ours = torch.stack(choices, 1).cpu()[row.sources[1:]]
+                differing += int((route.experts[..., None] != ours[..., None, :]).all(-1).sum())
+                chosen += route.experts.numel()
+        differing, chosen = map(sum, zip(*self._ranks.gather((differing, chosen)), strict=True))
+        return differing / chosen if chosen else None
+
     def accumulate(
         self, entries: Sequence[Entry] | Row, loss_of: Callable[[Tensor, Tensor], Tensor], last: bool
     ) -> None:
@@ -135,13 +170,14 @@ class Policy:
             self.optimizer.backward(loss * torch.where(loss.isfinite(), self._ranks.count, torch.nan))
 
     def named_tensors(self) -> Iterator[tuple[str, Tensor]]:
-        return self._whole(self.model, trained_only=False)
+        for name, tensor in self._whole(self.model, trained_only=False):
+            yield name, as_published(self.family, name, tensor).contiguous()
+        yield from self._stored_buffers(self.model).items()
 
     def save(self, folder: Path) -> None:
         """Write the adapter, or else the whole model, as transformers loads it."""
         owner = self._adapter or self.model
-        stored = owner.state_dict().keys()
-        state = {name: buffer.cpu() for name, buffer in owner.named_buffers() if name in stored}
+        state = self._stored_buffers(owner)
         # ZeRO's weights are views of one buffer, and transformers would clone them all on the GPU.
         for name, tensor in self._whole(owner, trained_only=self.has_adapter):
             if self._ranks.first:
@@ -158,6 +194,7 @@ class Policy:
 
     def _load(self, checkpoint: Path | None) -> tuple[Any, Any]:
         settings = self._recipe.model
+        refuse_untrainable(settings)
         if not settings.lora_rank:
             if checkpoint:
                 settings = settings.model_copy(update={"name": str(checkpoint / "model"), "revision": None})
@@ -170,7 +207,10 @@ class Policy:
             return model.eval(), None
         model = load_model(settings, self.dtype)
         inner = set(model.get_decoder().modules()) - {model.get_output_embeddings()}
-        targets = [name for name, layer in model.named_modules() if layer in inner and type(layer) is torch.nn.Linear]
+        linear = (name for name, layer in model.named_modules() if layer in inner and type(layer) is torch.nn.Linear)
+        targets = [name for name in linear if not name.endswith(model_family(model).unadapted)]
+        if not targets:
+            raise InputError(f"The model '{settings.name}' has no linear layer to adapt. Set model.lora_rank=0.")
         torch.manual_seed(derive_seed(self._recipe.seed, "adapter"))
         alpha = settings.lora_alpha or 2 * settings.lora_rank
         config = peft.LoraConfig(r=settings.lora_rank, lora_alpha=alpha, target_modules=targets)
@@ -200,7 +240,8 @@ class Policy:
                     compile_ahead(self.tuned, self._builder)
             return
         base = self._ranks.here(lambda: load_model(self._recipe.model, self.dtype)).requires_grad_(False)
-        enable_packing(base)
+        if self.packed:
+            enable_packing(base)
         # A frozen tower is the same in both. ZeRO-3's and a trained one are the policy's alone.
         vision = self.vision if self.vision.frozen else Vision(base, self._builder, self.dtype)
         self._reference = self._scorer(base, vision)
@@ -227,6 +268,12 @@ class Policy:
         """Of the policy and its reference. Under ZeRO-3 they are in the parameters' shards."""
         own = [*self.model.parameters(), *(self._reference.parameters() if self._reference else ())]
         return [*own, *(parameter.ds_tensor for parameter in own if hasattr(parameter, "ds_tensor"))]
+
+    @staticmethod
+    def _stored_buffers(module: Any) -> dict[str, Tensor]:
+        """Those that a model's files hold beside its parameters, such as a router's bias."""
+        stored = module.state_dict().keys()
+        return {name: buffer.cpu() for name, buffer in module.named_buffers() if name in stored}
 
     def _whole(self, module: Any, trained_only: bool) -> Iterator[tuple[str, Tensor]]:
         # ZeRO-3 gathers from the device. Otherwise parked weights are read where they are.

@@ -1,10 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from data_gen.errors import InputError
 from data_gen.problem import Problem
-from physics_r1.config import schema
+from physics_r1.config import load_recipe, schema
 from physics_r1.model.loading import load_prompt_builder
 from physics_r1.model.prompts import load_figure
 
@@ -100,3 +102,45 @@ def test_an_escaped_marker_is_text_and_so_is_one_in_the_recipe(vision_model, tex
     assert "Is <image> a tag?" in builder(text_model, **settings).build(problem).text
     prompt = builder(vision_model, **settings).build(problem.model_copy(update={"images": [picture(tmp_path)]}))
     assert "Ignore <image>." in prompt.text and f"{FIGURE}Is <image> a tag?" in prompt.text
+
+
+def with_template(model, folder, old, new):
+    file = shutil.copytree(model, folder / "model") / "chat_template.jinja"
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+    return file.parent
+
+
+def test_the_templates_arguments_reach_it_and_an_unknown_one_is_refused(switch_model):
+    def prompt(*overrides):
+        recipe = load_recipe("quickstart", [f"model.name={switch_model}", *overrides])
+        return load_prompt_builder(recipe.model, recipe.prompt).build(Problem(id="a", problem="Why?"))
+
+    assert prompt().thinking_open
+    closed = prompt("prompt.chat_template_kwargs.enable_thinking=false")
+    assert not closed.thinking_open and closed.text.endswith("<think></think>")
+    with pytest.raises(InputError, match="its chat template has no 'enable_think'"):
+        prompt("prompt.chat_template_kwargs.enable_think=false")
+    with pytest.raises(InputError, match="cannot set add_generation_prompt"):
+        prompt("prompt.chat_template_kwargs.add_generation_prompt=false")
+
+
+def test_a_prompt_without_arguments_is_stored_as_it_always_was():
+    assert "chat_template_kwargs" not in schema.Prompt().model_dump(mode="json")
+
+
+@pytest.mark.parametrize(
+    ("ending", "stops"),
+    [
+        ("<|im_end|>", []),
+        (" <|endoftext|>", ["<|endoftext|>"]),
+        ("</think><|endoftext|><|im_end|>", ["<|endoftext|>"]),
+        ("</think>", ["</think>"]),
+        ("", ["<|im_start|>"]),
+    ],
+)
+def test_a_response_stops_where_the_template_ends_a_turn_though_no_file_declares_it(
+    text_model, tmp_path, ending, stops
+):
+    own = builder(with_template(text_model, tmp_path, "<|im_end|>", ending))
+    assert set(own.tokenizer.convert_ids_to_tokens(own.stop_ids)) == {"<|im_end|>", *stops}

@@ -2,51 +2,14 @@
 
 import pytest
 import torch
-from runs import Parts, gradient, relative_error, tiny_recipe, write_pool
+from plain_model import check_against_plain, entries_of
+from runs import Parts, tiny_recipe, write_pool
 from tiny_models import save_text_model
 
-from physics_r1.model.loading import load_model
 from physics_r1.runtime.errors import RunError
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 from physics_r1.training.learner import MicroBatch
 from physics_r1.training.policy.forward import fuse_norms
-
-
-def entries_of(parts, groups):
-    return [(parts.pool.prompt(group.problem_id), [rollout.ids for rollout in group.rollouts]) for group in groups]
-
-
-def plain_log_probs(parts, entries):
-    """From a fresh model that works out its own positions and mask, through the full logits."""
-    model, log_probs = load_model(parts.recipe.model, torch.float32), []
-    for plain, ours in zip(model.parameters(), parts.policy.model.parameters(), strict=True):
-        plain.requires_grad_(ours.requires_grad)
-    for prompt, responses in entries:
-        for response in responses:
-            ids = torch.tensor([[*prompt.ids, *response]])
-            inputs = parts.builder.pixels(prompt.images)
-            if prompt.images:
-                inputs["mm_token_type_ids"] = (ids == model.config.image_token_id).long()
-            elif hasattr(model.model, "rope_deltas"):
-                model.model.rope_deltas = None
-            logits = model(ids, **inputs).logits[0, len(prompt.ids) - 1 : -1] / parts.recipe.rollout.temperature
-            logits[:, parts.builder.banned_ids] = -torch.inf
-            log_probs.append(logits.log_softmax(-1).gather(1, ids[0, len(prompt.ids) :, None])[:, 0])
-    return model, torch.cat(log_probs)
-
-
-def check_against_plain(parts):
-    """Each prompt gets one of its responses twice."""
-    entries = [(prompt, [*rows, rows[1]]) for prompt, rows in entries_of(parts, parts.random_groups(3))]
-    model, expected = plain_log_probs(parts, entries)
-    rows = (
-        [entries] if parts.policy.packed else [[(prompt, [ids])] for prompt, responses in entries for ids in responses]
-    )
-    assert torch.allclose(torch.cat([parts.policy.log_probs(row) for row in rows]), expected, atol=1e-5)
-    expected.sum().backward()
-    for row in rows:
-        parts.policy.accumulate(row, lambda log_probs, _: log_probs.sum(), last=True)
-    assert relative_error(gradient(parts.policy.model), gradient(model)) < 1e-5
 
 
 @pytest.mark.parametrize(
@@ -55,6 +18,8 @@ def check_against_plain(parts):
         ("llama", {"tie_word_embeddings": True}, True),
         ("qwen2", {}, True),
         ("qwen3", {}, True),
+        ("qwen2", {"use_sliding_window": True, "sliding_window": 16, "max_window_layers": 1}, True),
+        ("gemma3_text", {"sliding_window": 16, "tie_word_embeddings": True}, True),
         ("mistral", {"sliding_window": 16}, False),
         ("granite", {"logits_scaling": 4.0}, False),
     ],

@@ -62,6 +62,11 @@ def test_text_models_get_the_plain_log_probs_and_gradient(tmp_path, kind, option
     check_against_plain(save_text_model(tmp_path / "model", kind, **options), tmp_path)
 
 
+def test_qwen2_5_vl_does_with_figures(family_model, tmp_path):
+    write_pool(tmp_path, figures=(2, 0))
+    check_against_plain(family_model("qwen2_5_vl"), tmp_path)
+
+
 @pytest.mark.parametrize("setting", ["model.freeze_vision=true", "model.freeze_vision=false", "model.lora_rank=4"])
 def test_qwen3_vl_does_with_figures(vision_model, tmp_path, setting):
     write_pool(tmp_path, figures=(2, 0))

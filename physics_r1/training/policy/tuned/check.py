@@ -17,6 +17,7 @@ from physics_r1.model.prompts import PromptBuilder
 from physics_r1.runtime.devices import upload
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.training.footprint import Footprint
+from physics_r1.training.paths import why_untuned
 from physics_r1.training.policy.forward import PlainForward
 from physics_r1.training.policy.packing import Entry, Row, pack
 from physics_r1.training.policy.tuned.forward import TunedForward
@@ -40,8 +41,9 @@ def choose_path(
         return None, "The update takes the plain path."
     tuned, error = None, 0.0
     try:
-        if model is None:
-            raise _Unfit("it knows only Llama and Qwen layers without a sliding window")
+        if unfit := why_untuned(recipe, model):
+            raise _Unfit(unfit)
+        assert model
         if on_gpu and plain.dtype != torch.bfloat16:
             raise _Unfit("its attention kernel needs bfloat16")
         tuned = TunedForward(plain, Footprint(recipe, model, ranks.count, tuned=True))
@@ -106,12 +108,11 @@ def _largest_error(plain: PlainForward, tuned: TunedForward, builder: PromptBuil
 def _short_row(builder: PromptBuilder) -> list[Entry]:
     """Prompts with a shared start, and responses of unlike lengths. Two have a figure, if the model takes them."""
     random, filler = np.random.default_rng(0), builder.filler()
-    allowed = np.setdiff1d(np.arange(builder.tokenizer.vocab_size), builder.banned_ids)
-    start, entries = random.choice(allowed, _SHARED_START).tolist(), list[Entry]()
+    [start], entries = builder.random_tokens(random, _SHARED_START), list[Entry]()
     for base, lengths in zip((filler, filler, replace(filler, ids=[], images=[], grids=None)), _RESPONSES, strict=True):
         images = [Image.fromarray(random.integers(0, 256, (*image.size, 3), np.uint8)) for image in base.images]
-        prompt = replace(base, ids=[*start, *random.choice(allowed, 3).tolist(), *base.ids], images=images)
-        entries.append((prompt, [random.choice(allowed, length) for length in lengths]))
+        own, *responses = builder.random_tokens(random, 3, *lengths)
+        entries.append((replace(base, ids=[*start.tolist(), *own.tolist(), *base.ids], images=images), responses))
     return entries
 
 

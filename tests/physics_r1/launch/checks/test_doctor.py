@@ -2,7 +2,9 @@ from importlib import metadata
 from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 
+from physics_r1.cli import app
 from physics_r1.config import load_recipe
 from physics_r1.config.cluster import load_cluster
 from physics_r1.launch.checks import packages
@@ -50,6 +52,27 @@ def test_memory_is_checked_against_the_smallest_card_or_the_clusters(doctor, con
     overrides = f"model.name={config_8b}", "distributed.zero=2", "data.train=absent.jsonl"
     assert "A GPU has 24.0 GiB. It would fit with" in doctor(*overrides, cards=[80] * 7 + [24])["error"]
     assert "on each GPU (of 16)" in doctor(*overrides, cluster="2x8")["ok"]
+
+
+def test_it_says_which_path_a_model_takes_and_what_that_costs(doctor, family_model, tmp_path):
+    from tiny_models import save_text_model
+
+    said = doctor(f"model.name={save_text_model(tmp_path / 'model', 'mistral')}", "rollout.group_size=6")
+    assert "unknown family" in said["warning"] and "computed 6 times" in said["warning"]
+    assert "family is Llama" in (said := doctor(cards=[80]))["ok"] and "takes the tuned path" in said["ok"]
+    said = doctor(f"model.name={family_model('qwen3_5_moe')}", "sampler.kind=vllm", cards=[80])
+    assert "plain path, which is slower" in said["ok"] and "routing are not compared" in said["ok"]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "estimate"), [("quickstart", "in each process"), ("qwen3-vl-4b-24gb", "A GPU has 23.8 GiB")]
+)
+def test_a_shipped_recipes_memory_is_estimated_without_a_gpu_or_a_download(project, monkeypatch, recipe, estimate):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(project.folder / "empty"))
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
+    output = CliRunner().invoke(app, ["doctor", recipe, "data.train=absent.jsonl"]).output
+    assert "is not in the cache" in output and "An update needs about" in output and estimate in output
 
 
 def test_a_missing_extra_and_versions_that_refuse_each_other_are_named(monkeypatch):

@@ -1,3 +1,4 @@
+import copy
 import re
 import shutil
 from dataclasses import replace
@@ -7,11 +8,14 @@ import pytest
 
 from physics_r1.config import load_recipe
 from physics_r1.config.cluster import example_for, load_cluster
+from physics_r1.config.loading import RECIPES
 from physics_r1.launch.checks.memory import check_memory, estimate_memory
 from physics_r1.launch.checks.output_folder import check_disk, checkpoint_bytes
 from physics_r1.launch.checks.preflight import check_batch, check_engine
+from physics_r1.launch.checks.sources import architecture
 from physics_r1.launch.layout import Layout, cluster_layout
-from physics_r1.model.architecture import read_architecture
+from physics_r1.model.architecture import architecture_of, read_architecture
+from physics_r1.model.families import families
 
 ALL, VISION = 8_767_123_696, 576_388_336  # As published for Qwen3-VL-8B.
 TRAINED = ALL - VISION
@@ -81,12 +85,45 @@ def test_bytes_on_a_gpu_match_the_sums_by_hand(model, overrides, weights, optimi
     assert (memory.weights, memory.optimizer, memory.gradients) == (weights, optimizer, gradients)
 
 
-@pytest.mark.parametrize("name", [f"qwen3-vl-8b{kind}" for kind in ("", "-2x8", "-2x8-servers", "-lora", "-fast")])
-def test_each_8b_recipe_suits_its_example_cluster(model, name):
+@pytest.mark.parametrize("name", RECIPES.shipped())
+def test_each_recipe_suits_its_example_cluster_without_a_download(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     run = load_recipe(name)
+    model = architecture(run.model)
     layout = cluster_layout(run, load_cluster(example_for(name, run)))
     findings = [*check_memory(run, model, layout), *check_batch(run, layout), *check_engine(run, layout, model)]
-    assert [finding.level for finding in findings] == ["ok"] * (3 if "servers" in name else 4), findings
+    assert {finding.level for finding in findings} == {"ok"} and "An update needs" in findings[0].text, findings
+
+
+PUBLISHED = {name: config for family in families() for name, config in family.published.items()}
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLISHED if not name.endswith("Thinking")])
+def test_the_shipped_sizes_are_counted_as_transformers_builds_them(name):
+    import torch
+    import transformers
+
+    settings = copy.deepcopy(PUBLISHED[name])
+    config = transformers.AutoConfig.for_model(settings.pop("model_type"), **settings)
+    kind = (
+        transformers.AutoModelForImageTextToText if "vision_config" in settings else transformers.AutoModelForCausalLM
+    )
+    with torch.device("meta"):
+        assert architecture_of(PUBLISHED[name]).parameters == count(kind.from_config(config))
+
+
+def test_a_sequence_is_cached_within_windows_and_as_states():
+    text = {"num_hidden_layers": 34, "hidden_size": 2560, "intermediate_size": 10240, "sliding_window": 1024}
+    gemma = architecture_of({"model_type": "gemma3", "text_config": text})  # As Gemma 3 4B's leaves the rest out.
+    assert gemma.cache(16384) == (29 * 1024 + 5 * 16384) * 2 * 4 * 256
+    states = 24 * (2 * 32 * 128 * 128 + 8192 * 4)  # The recurrent one is in float32.
+    assert architecture_of(PUBLISHED["Qwen/Qwen3.5-9B"]).cache(16384) == 8 * 16384 * 2 * 4 * 256 + states
+
+
+def test_zero_3_does_not_help_a_model_that_no_gpu_can_load():
+    run = load_recipe("qwen3-vl-30b-a3b")
+    finding = next(check_memory(run, architecture(run.model), Layout(4, 8, on_gpu=True, gpu_bytes=40 * 2**30)))
+    assert finding.level == "error" and "loads the whole model, 57.9 GiB" in finding.text
 
 
 @pytest.mark.parametrize(("gpus", "size"), [(4, 80), (8, 40)])

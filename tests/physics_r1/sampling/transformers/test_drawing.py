@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
-from physics_r1.sampling.transformers.sampler import inverse_cdf, keep_likeliest
+from physics_r1.sampling.transformers.drawing import inverse_cdf, keep_likeliest
 
 
 @pytest.mark.parametrize("vocabulary", [5, 128, 1000, 4096])
