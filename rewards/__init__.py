@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rewards.errors import RewardConfigError, RewardFunctionError
-from rewards.verdict import GRADER_VERSION, Score, Status, Verdict
+from rewards.verdict import GRADER_VERSION, Response, Score, Status, Verdict
 
 if TYPE_CHECKING:
     from rewards.grading import check_gold, grade
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "GRADER_VERSION",
     "GradingPool",
+    "Response",
     "Reward",
     "RewardConfigError",
     "RewardFunctionError",

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ from rewards.dispatch import Dispatcher
 from rewards.errors import RewardConfigError
 from rewards.judging import Judge, Judging
 from rewards.reward import Purpose
-from rewards.verdict import Record, Response, Score
+from rewards.verdict import Record, Response, Score, in_groups
 from rewards.worker import Worker
 
 Item = (
@@ -64,12 +63,8 @@ class GradingPool:
         return self._dispatcher.score([_responses(items)], self.progress)
 
     def score(self, items: Sequence[Item]) -> list[Score]:
-        """Score each item, in order. One that hangs or crashes has status `timeout`.
-
-        Neighbours whose records differ at most in their `id` are a group.
-        """
-        groups = [list(group) for _, group in groupby(_responses(items), _problem)]
-        return _waited_for(self._dispatcher.score(groups, self.progress))
+        """Score each item, in order. One that hangs or crashes has status `timeout`."""
+        return _waited_for(self._dispatcher.score(in_groups(_responses(items)), self.progress))
 
     def check_golds(self, records: Sequence[Record]) -> list[str | None]:
         """For each record, why its gold is unusable, or None."""
@@ -87,11 +82,6 @@ class GradingPool:
 
 def _responses(items: Sequence[Item]) -> list[Response]:
     return [Response(*item)._replace(record=dict(item[1])) for item in items]
-
-
-def _problem(response: Response) -> str:
-    # As text, since a record may hold arrays, which == compares by element.
-    return repr({**response.record, "id": None})
 
 
 def _waited_for(future: Future[list[Any]]) -> list[Any]:

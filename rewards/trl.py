@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from rewards.answers.extracting.thinking import RecentResponses, opens_thinking
 from rewards.errors import RewardConfigError
 from rewards.naming import RewardName
 from rewards.reward import Reward, load_reward, problem_record
-from rewards.verdict import Response
+from rewards.verdict import Response, in_groups
 
 _GOLD_COLUMNS = ("answer", "gold", "ground_truth", "solution")
 
@@ -66,9 +65,7 @@ class PhysicsReward:
                 opened = self._recent.thinking_open or (cut_off[index] and any(split for _, split in texts))
             tokens = ids[index] if ids else None
             responses.append(Response(text, record, opened and not already_split, cut_off[index], tokens))
-        # TRL lists the completions of a prompt side by side.
-        groups = groupby(responses, lambda each: repr([each.record.get(name) for name in ("prompts", "answer")]))
-        scores = (score for _, group in groups for score in self._reward.score_group(list(group)))
+        scores = (score for group in in_groups(responses) for score in self._reward.score_group(group))
         return [score.reward if score.verdict.graded else None for score in scores]
 
     def _cut_off(self, completions: Sequence[Sequence[int]]) -> list[bool]:

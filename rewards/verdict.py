@@ -1,8 +1,9 @@
 """What grading and scoring take and return."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import groupby
 from typing import Any, NamedTuple
 
 GRADER_VERSION = 2
@@ -73,6 +74,13 @@ class Response(NamedTuple):
     """Their ids, or else how many there are."""
     ruling: Verdict | None = None
     """The judge's, once it has been asked."""
+
+
+def in_groups(responses: Iterable[Response]) -> list[list[Response]]:
+    """Neighbours with the same question and gold are a group, unless their records differ in `group`."""
+    names = "problem", "prompts", "answer", "unit", "choices", "group"
+    # As text, since a record may hold arrays, which == compares by element.
+    return [list(group) for _, group in groupby(responses, lambda each: repr(list(map(each.record.get, names))))]
 
 
 def token_count(tokens: Sequence[int] | int | None) -> int | None:

@@ -15,6 +15,7 @@ from physics_r1.model.loading import load_prompt_builder
 from physics_r1.pool.curriculum.counts import apply_band, count_passes
 from physics_r1.pool.curriculum.settings import curriculum_settings
 from physics_r1.rollouts.driver import Driver
+from physics_r1.rollouts.grader import open_grader
 from physics_r1.runtime.channel import Channel
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.sampling.transformers.sampler import TransformersSampler
@@ -24,7 +25,7 @@ from physics_r1.training.collecting.stream import Stream
 from physics_r1.training.monitoring.metrics import Stopwatch
 from physics_r1.training.objective.advantages import is_informative
 from physics_r1.training.policy.policy import Policy
-from physics_r1.training.problems import Pool, open_grader
+from physics_r1.training.problems import Pool
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--recipe", default="quickstart")

@@ -27,7 +27,7 @@ from physics_r1.config.schema import Section
 from rewards.inputs.settings import UNSET, Key, Loader, plain, required, word
 from rewards.inputs.yaml_text import parse_value
 
-Form = Literal["multiple choice", "number", "formula", "several parts", "words"]
+Form = Literal["multiple choice", "number", "formula", "several parts", "words", "sentence"]
 _TRAINING = "training keys"
 _TRAINING_SECTIONS = ("model", "prompt", "rollout", "sampler", "grading", "distributed", "reward")
 _OTHER_SPELLINGS = {"license": "licence", "chapter": "chapters"}
@@ -101,7 +101,7 @@ class Source(Section):
 
 class Gradable(Section):
     forms: list[Form] = Field(default=["multiple choice", "number", "formula", "several parts"], min_length=1)
-    """The kinds of gold to keep. There is also `words`."""
+    """The kinds of gold to keep. There are also `words`, and `sentence` for a reward with a judge or a function."""
     golds_from_solutions: bool = False
     """Take a missing gold from the solution: its box, its closing formula, or all of a very short one."""
     reader: str | None = None

@@ -168,7 +168,7 @@ class Algorithm(Section):
     clip_high: NonNegativeFloat = 4e-4
     """The ratio is clipped above at 1 plus this."""
     filter: Literal["correctness", "reward", "none"] = "correctness"
-    """Dynamic sampling keeps a group whose rollouts differ in this. `none` keeps every group."""
+    """Keep groups whose rollouts differ in this, or all. Unless set, `reward` if that has a function of your own."""
     overlong_penalty: NonNegativeFloat = 0.5
     """Taken from the reward of a response that reaches the limit. 0.5 is DAPO's, for rewards of 0 and 1."""
     mask_truncated: bool = False
@@ -287,6 +287,12 @@ class Grading(Section):
     """Grading processes for each rank."""
     timeout_seconds: PositiveFloat = 10.0
     """The time limit for grading a response. A slower one counts as a grader error and is left out of the loss."""
+    judge_calls: int = Field(default=8, ge=1, le=1024)
+    """How many calls to a reward's judge each rank makes at once."""
+    judge_timeout_seconds: PositiveFloat = 120.0
+    """The time limit for one call to the judge."""
+    judge_cache: str | None = None
+    """A folder for the judge's replies, which runs can share. `judge-replies` in the run's folder unless set."""
 
 
 class Recipe(Section):
@@ -297,7 +303,7 @@ class Recipe(Section):
     steps: PositiveInt = 64
     """Batches to train on."""
     reward: str = Field(default="binary", min_length=1)
-    """`binary`, `dense`, `dense-paper`, `partial`, a YAML file, or `file.py:function`."""
+    """`binary`, `dense`, `dense-paper`, `partial`, a YAML file, or `file.py:function`. It has [keys](rewards.md)."""
     trackers: list[Literal["tensorboard", "wandb"]] = []
     """Where metrics go besides `metrics.jsonl`."""
     profile_step: PositiveInt | None = None

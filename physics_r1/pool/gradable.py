@@ -9,7 +9,7 @@ from data_gen.llm.chat import Shape
 from data_gen.problem import Problem
 from data_gen.sources.cells import stated_gold
 from data_gen.sources.source import Skipped
-from data_gen.usable import NO_ANSWER, unusable
+from data_gen.usable import NO_ANSWER, UNGRADABLE, unusable
 from physics_r1.config import pool
 from physics_r1.evaluation.folder import EvalFolder
 from physics_r1.evaluation.judging.golds import short_golds
@@ -27,9 +27,11 @@ def keep_gradable(problems: Sequence[Problem], settings: pool.Gradable, replies:
         golds = _golds(problems, settings, checker, replies, folder) if settings.golds_from_solutions else {}
         problems = [_with_gold(problem, *golds[problem.id]) if problem.id in golds else problem for problem in problems]
         faults = unusable(problems, checker, open_figures=False)  # The first stage has opened them.
-    outcome = Outcome([])
+    outcome, forms = Outcome([]), Counter[str]()
     for problem in problems:
-        fault = faults.get(problem.id)
+        fault, form = faults.get(problem.id), answer_format(problem)
+        if fault and fault.reason == UNGRADABLE and "sentence" in settings.forms:
+            fault, form = None, "sentence"
         if fault and fault.reason == NO_ANSWER:
             tried = settings.golds_from_solutions and problem.solution
             outcome.dropped.append(
@@ -37,11 +39,12 @@ def keep_gradable(problems: Sequence[Problem], settings: pool.Gradable, replies:
             )
         elif fault:
             outcome.dropped.append(Skipped(problem.id, fault.reason, fault.cause))
-        elif (form := answer_format(problem)) not in settings.forms:
+        elif form not in settings.forms:
             outcome.dropped.append(Skipped(problem.id, f"its gold's form is '{form}'", str(problem.answer)[:200]))
         else:
             outcome.problems.append(problem)
-    outcome.facts["forms"] = Counter(map(answer_format, outcome.problems))
+            forms[form] += 1
+    outcome.facts["forms"] = forms
     outcome.facts["golds"] = Counter(golds[each.id][1] if each.id in golds else "given" for each in outcome.problems)
     if not settings.golds_from_solutions and any(each.solution and each.answer is None for each in problems):
         outcome.warnings.append("Some problems have only a solution. gradable.golds_from_solutions=true reads those.")

@@ -16,6 +16,7 @@ from physics_r1.model.architecture import architecture_of
 from physics_r1.model.loading import load_prompt_builder, model_commit
 from physics_r1.model.prompts import PromptBuilder
 from physics_r1.rollouts.driver import Driver
+from physics_r1.rollouts.grader import check_judge, open_grader
 from physics_r1.runs.checkpoints import Checkpoints
 from physics_r1.runs.continuing import as_begun, check_folder
 from physics_r1.runs.folder import read_run, record_start
@@ -40,7 +41,7 @@ from physics_r1.training.monitoring.reporter import Reporter
 from physics_r1.training.paths import routing_note
 from physics_r1.training.policy.parking import TakingTurns
 from physics_r1.training.policy.policy import Policy
-from physics_r1.training.problems import load_pool, open_grader, reward_coverage
+from physics_r1.training.problems import load_pool, reward_coverage
 from physics_r1.training.resume import find_run_state
 from physics_r1.training.validation import Validation
 
@@ -70,7 +71,8 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
     ranks.here(lambda: _check_packages(recipe))
     pinned = ranks.once(lambda: _pinned(recipe))
     builder = ranks.here(lambda: load_prompt_builder(pinned.model, recipe.prompt))
-    grader = closing.enter_context(open_grader(recipe.reward, recipe.grading))
+    ranks.once(lambda: check_judge(recipe.reward, recipe.grading))
+    grader = closing.enter_context(open_grader(recipe.reward, recipe.grading, folder))
     pools = load_pool(recipe, builder, grader, ranks)
     reporter.say(pools.summary())
     reporter.say(ranks.once(lambda: reward_coverage(recipe.reward, pools.train)))

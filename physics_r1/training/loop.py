@@ -61,6 +61,7 @@ class Loop:
         recipe, done = self.recipe, self.run_state.step
         self.stopwatch.lap()
         self.costs.begin(done + 1)
+        self.group_sampler.grader.progress = done, recipe.steps
         with self.costs.tracer("sample"):
             batch = self._collect()
         usage = self.group_sampler.driver.usage(TRAINING)

@@ -1,16 +1,15 @@
 """The run's problems: read, checked against the model and the reward before the first step, and split."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from data_gen.errors import InputError
 from data_gen.problem import Problem, read_problems
 from data_gen.usable import contradicted, faults_of_each, in_words
-from physics_r1.config import Recipe, schema
+from physics_r1.config import Recipe
 from physics_r1.model.loading import load_prompt_builder
 from physics_r1.model.prompts import Prompt, PromptBuilder
+from physics_r1.rollouts.grader import open_grader
 from physics_r1.runs.continuing import check_folder
 from physics_r1.runs.folder import dropped_at_start
 from physics_r1.runs.held_out import refuse_leaks, split_for
@@ -70,12 +69,6 @@ def load_pool(recipe: Recipe, builder: PromptBuilder, grader: GradingPool, ranks
         train, validation = split_for(recipe, train)
     check = partial(refuse_leaks, recipe, train, validation)
     return Pools(Pool(train, builder), Pool(validation, builder), dropped, ranks.once(check) if ranks else check())
-
-
-@contextmanager
-def open_grader(reward: str, settings: schema.Grading) -> Iterator[GradingPool]:
-    with reward_errors(), GradingPool(reward, settings.workers, settings.timeout_seconds) as grader:
-        yield grader
 
 
 def reward_coverage(reward: str, pool: Pool) -> str:

@@ -8,13 +8,15 @@ from typing import Any
 
 from physics_r1.config import Recipe
 from physics_r1.model.decoding import Decoding, recommended_decoding
+from physics_r1.rollouts.grader import open_grader
 from physics_r1.runs.records import Records
 from physics_r1.runtime.outputs import read_lines
 from physics_r1.runtime.seeds import derive_seed
 from physics_r1.training.collecting.group_sampler import GroupSampler, Round
 from physics_r1.training.groups import Group
-from physics_r1.training.problems import Pool, open_grader
+from physics_r1.training.problems import Pool
 from rewards import GRADER_VERSION, GradingPool, Score, Status
+from rewards.config import read_config
 
 _REWARD = "binary"
 
@@ -24,6 +26,8 @@ class Validation:
 
     def __init__(self, recipe: Recipe, pool: Pool, group_sampler: GroupSampler) -> None:
         self._recipe, self._pool, self._group_sampler = recipe, pool, group_sampler
+        # The run's own judge or function is heard only where the rules cannot decide.
+        self._reward = recipe.reward if read_config(recipe.reward).decider else _REWARD
         chosen = recipe.validation
         self._decoding = _so_far(Path(recipe.output_dir)) or recommended_decoding(recipe.model).overridden(
             chosen.temperature, chosen.top_p, chosen.top_k, samples=chosen.samples
@@ -74,7 +78,7 @@ class Validation:
     def _grader(self) -> AbstractContextManager[GradingPool]:
         if self._recipe.reward == _REWARD:
             return nullcontext(self._group_sampler.grader)
-        return open_grader(_REWARD, self._recipe.grading)
+        return open_grader(self._reward, self._recipe.grading, self._recipe.output_dir, "held-out")
 
     def _saved(self, path: Path) -> list[dict[str, Any]]:
         with suppress(ValueError, KeyError, TypeError):

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -16,7 +16,7 @@ from rewards import GradingPool, RewardConfigError, RewardFunctionError, Status
 RECORD = {"answer": "2 m"}
 RIGHT = (r"\boxed{200 cm}", RECORD, False)
 FUNCTION = """
-import os, pathlib
+import asyncio, os, pathlib, time
 
 def pid(response, record):
     if response == "hang":
@@ -29,6 +29,22 @@ def pid(response, record):
         os._exit(1)
     if response == "raise":
         raise KeyError("no such column")
+    return os.getpid()
+
+def meet(response, record, tokens, group):
+    pathlib.Path(response).touch()
+    while not pathlib.Path(record["other"]).exists():
+        time.sleep(0.01)
+    return tokens / sum(each.tokens for each in group)
+
+arrived = []
+
+async def gather(response, record):
+    if response == "raise":
+        raise KeyError("no such column")
+    arrived.append(response)
+    while response == "hang" or (response == "wait" and len(arrived) < 8):
+        await asyncio.sleep(0.01)
     return os.getpid()
 """
 
@@ -84,6 +100,37 @@ def test_an_error_in_the_function_reaches_the_caller(pool: GradingPool) -> None:
     with pytest.raises(RewardFunctionError, match=r"(?s)Traceback.*no such column.*was:\nraise"):
         pool.score([("raise", RECORD, False), RIGHT])
     assert pool.score([RIGHT])[0].verdict.correct
+
+
+def test_an_error_arrives_through_its_own_future_alone(pool: GradingPool) -> None:
+    failing, sound = pool.submit([("raise", RECORD, False)] * 3), pool.submit([RIGHT])
+    assert isinstance(failing.exception(), RewardFunctionError) and sound.result()[0].verdict.correct
+    assert not pool.needs_groups
+
+
+def test_submissions_run_at_once_and_closing_cancels_the_rest(folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    def group(name: str, other: str) -> list[tuple]:
+        return [(name, RECORD | {"other": other}, False, False, ids) for ids in ([7], [7, 8, 9])]
+
+    monkeypatch.chdir(folder)
+    with GradingPool("rewards.py:meet", workers=2, timeout=60) as pool:
+        assert pool.needs_groups
+        # Each waits for the other, so they end only if both are under way.
+        for future in [pool.submit(group("one", "two")), pool.submit(group("two", "one"))]:
+            assert [score.reward for score in future.result()] == [0.25, 0.75]
+        stuck = [pool.submit(group("three", "never")) for _ in range(4)]
+    assert not wait(stuck, timeout=60).not_done and all(future.cancelled() for future in stuck)
+    assert "closed" in str(pool.submit([RIGHT]).exception())
+
+
+def test_one_worker_awaits_many_responses_and_loses_only_the_late_one(folder: Path) -> None:
+    with GradingPool(f"{folder}/rewards.py:gather", workers=1, timeout=2) as pool:
+        # None of these ends before all eight have begun.
+        scores = pool.score([(text, RECORD, False) for text in ["wait"] * 7 + ["hang"]])
+        assert [score.verdict.graded for score in scores] == [True] * 7 + [False]
+        failing, sound = pool.submit([("raise", RECORD, False)]), pool.submit([RIGHT])
+        assert isinstance(failing.exception(), RewardFunctionError)
+        assert sound.result()[0].reward == scores[0].reward
 
 
 def test_an_unknown_reward_is_refused() -> None:

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from rewards import RewardConfigError, RewardFunctionError, load_reward
+from rewards.config import SHIPPED_TERMS
+from rewards.reward import TERMS
 
 RECORD = {"id": "p7", "answer": "2 m", "topic": "optics"}
 FUNCTIONS = """
@@ -56,6 +58,11 @@ def test_a_file_saved_on_windows_reads_the_same(folder: Path) -> None:
         (b"terms: {answer: .nan}", "finite"),
         (b"terms:\n  answer: 1\n  answer: 2", "line 3: 'answer' is given twice"),
         (b"terms: {answer: 1}\nclip: [1, 0]", "lowest, highest"),
+        (b"extends: dence", "Did you mean 'dense'"),
+        (b"extends: my.yaml", "extends itself"),
+        (b"extend: dense", "unknown key 'extend'. Did you mean 'extends'"),
+        (b"terms: {answer: 1, format: }", "terms.format is empty"),
+        (b"terms: {judge: {model: 'openai:m'}}", "Add the term 'answer'"),
         (b"terms: [", "Fix the YAML"),
         ("terms: {answer: 1}  # µ".encode("cp1252"), "UTF-8"),
         (b"terms: {a: {function: 'gone.py:f'}}", "does not exist"),
@@ -114,3 +121,20 @@ def test_a_cut_off_response_needs_a_closed_box(response: str, paid: bool) -> Non
     reward = load_reward("binary")
     assert reward.score(response, {"answer": "44"}).reward == 1
     assert reward.score(response, {"answer": "44"}, cut_off=True).reward == paid
+
+
+def test_a_file_extends_another_and_changes_only_the_keys_that_it_gives(folder: Path) -> None:
+    (folder / "lab").mkdir()
+    (folder / "lab" / "own.py").write_text("def cost(response, record, a, b): return a * b")
+    (folder / "lab" / "base.yaml").write_text(
+        "extends: dense\nterms:\n  My-Cost: {function: 'own.py:cost', weight: 0.5, a: 1, params: {b: 1e-1}}"
+    )
+    (folder / "my.yaml").write_text("extends: lab/base.yaml\nterms: {dimensions: null, My-Cost: {a: 2}}")
+    reward = load_reward("my.yaml terms.my_cost=2 terms.format=0.3")
+    assert reward.weights == {"answer": 1, "format": 0.3, "symbolic": 0.2, "conservation": -0.25, "My-Cost": 2}
+    assert reward.score(r"\boxed{3 m}", RECORD).reward == pytest.approx(0.3 + 2 * 0.2)
+    assert reward.files == [folder / "my.yaml", folder / "lab" / "base.yaml", folder / "lab" / "own.py"]
+
+
+def test_the_terms_that_a_recipe_is_checked_against_are_the_shipped_ones() -> None:
+    assert set(SHIPPED_TERMS) == set(TERMS)

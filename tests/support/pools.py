@@ -8,5 +8,5 @@ import pytest
 @pytest.fixture
 def one_grader(monkeypatch, checker):
     """Starting a grading process takes longer than most of these tests."""
-    for module in ("pool.gradable", "pool.importing", "pool.curriculum.counts"):
-        monkeypatch.setattr(f"physics_r1.{module}.GradingPool", lambda *settings: nullcontext(checker))
+    for opener in ("gradable.GradingPool", "importing.GradingPool", "curriculum.counts.open_grader"):
+        monkeypatch.setattr(f"physics_r1.pool.{opener}", lambda *settings: nullcontext(checker))

@@ -19,9 +19,10 @@ from data_gen.sources.source import Skipped
 from data_gen.usable import NO_ANSWER, unusable
 from physics_r1.pool.curriculum.settings import Band, Settings
 from physics_r1.problems.benchmarks import digest
+from physics_r1.rollouts.grader import open_grader
 from physics_r1.rollouts.model_spec import ModelSpec
 from physics_r1.rollouts.responses import Journal, Response
-from physics_r1.runtime.errors import RunError, reward_errors
+from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.progress import progress, say
 from rewards import GradingPool, Status
 
@@ -77,7 +78,7 @@ def count_passes(problems: Sequence[Problem], settings: Settings, store: Path, s
     """One count for each problem, in order. `setting` is what the user changes to get another `store`."""
     recipe, folder = settings.spec.recipe, rollout_folder(settings.spec, store)
     counts, journal = [Count(problem) for problem in problems], Journal(folder)
-    with reward_errors(), GradingPool(recipe.reward, recipe.grading.workers, recipe.grading.timeout_seconds) as grader:
+    with open_grader(recipe.reward, recipe.grading, store, "verdict") as grader:
         questions = _gradable(counts, grader)
         with locked(folder, setting):
             with writing_to(folder, setting):
@@ -165,7 +166,10 @@ def _grade(questions: Questions, rollouts: int, journal: Journal, grader: Gradin
     with progress("Grading", total) as advance:
         while batch := list(itertools.islice(responses, _BATCH)):
             pairs = [(response, count) for response in batch for count in questions[response.id]]
-            jobs = [(each.text, count.problem.record(), each.thinking_open, each.truncated) for each, count in pairs]
+            jobs = [
+                (each.text, count.problem.record(), each.thinking_open, each.truncated, each.tokens)
+                for each, count in pairs
+            ]
             for (response, count), score in zip(pairs, grader.score(jobs), strict=True):
                 count.passes += score.verdict.correct
                 count.ungraded += score.verdict.status in (Status.TIMEOUT, Status.UNGRADABLE)

@@ -50,7 +50,11 @@ def stall_message(groups: list[Group], recipe: Recipe) -> str:
     """Why batches came out empty, and what to change."""
     shares = rollout_metrics(groups, recipe)
     advice = []
-    if shares["grader_errors"]:
+    if shares["judge_failures"]:
+        advice.append(
+            f"The judge failed on {shares['judge_failures']} responses: their `reason` in rollouts/ says why."
+        )
+    elif shares["grader_errors"]:
         advice.append(f"The grader failed on {shares['grader_errors']} responses: raise grading.timeout_seconds.")
     if shares["truncated_share"] > 0.5:
         advice.append("Most responses were cut off: raise rollout.max_tokens.")

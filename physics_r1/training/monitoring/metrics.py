@@ -79,4 +79,5 @@ def rollout_metrics(groups: list[Group], recipe: Recipe) -> dict[str, Any]:
     if recipe.rollout.thinking_budget:
         columns["budget_share"] = [not rollout.drawn.all() for rollout in rollouts]
     means = {name: fmean(values) if values else None for name, values in columns.items()}
-    return means | {"grader_errors": sum(not rollout.graded for group in groups for rollout in group.rollouts)}
+    failed = [rollout.score.verdict for group in groups for rollout in group.rollouts if not rollout.graded]
+    return means | {"grader_errors": len(failed), "judge_failures": sum(each.judge_failed for each in failed)}

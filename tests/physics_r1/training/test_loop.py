@@ -86,7 +86,9 @@ def unsolvable(tmp_path):
 
 
 def test_a_pool_that_teaches_nothing_saves_and_stops_with_the_shares(text_model, tmp_path, capsys):
-    recipe = tiny_recipe(text_model, tmp_path, unsolvable(tmp_path), "rollout.max_rounds=2")
+    recipe = tiny_recipe(
+        text_model, tmp_path, unsolvable(tmp_path), "rollout.max_rounds=2", "algorithm.filter=correctness"
+    )
     with pytest.raises(
         RunError, match=r"3 batches in a row.* 0% were all right, 100% all wrong, and \d+% had trunc"
     ) as error:
@@ -117,8 +119,8 @@ def test_running_out_of_memory_names_the_setting_and_leaves_the_checkpoint(
     assert train(tiny_recipe(text_model, tmp_path))["steps"] == 2
 
 
-def test_a_reward_that_varies_trains_there_when_the_filter_looks_at_it(text_model, tmp_path):
-    assert train(tiny_recipe(text_model, tmp_path, unsolvable(tmp_path), "algorithm.filter=reward"))["steps"] == 2
+def test_a_reward_that_varies_trains_there_unless_the_filter_is_set(text_model, tmp_path):
+    assert train(tiny_recipe(text_model, tmp_path, unsolvable(tmp_path)))["steps"] == 2
     before, after = (
         load_file(folder / "model.safetensors")
         for folder in (text_model, tmp_path / "run/checkpoints/step-000002/model")
