@@ -113,14 +113,19 @@ def report(name: str, before: dict[str, Any], after: dict[str, Any]) -> bool:
     return bool(parts) and not changed
 
 
+def unpack(commit: str, folder: Path) -> Path:
+    if subprocess.run(["git", "archive", "--prefix=tree/", "-o", folder / "tree.tar", commit], cwd=ROOT).returncode:
+        sys.exit(f"'{commit}' cannot be read. Name a commit of this repository.")
+    subprocess.run(["tar", "xf", "tree.tar"], cwd=folder, check=True)
+    return folder / "tree"
+
+
 def main(commit: str) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary).resolve()
-        if subprocess.run(["git", "archive", "--prefix=tree/", "-o", folder / "tree.tar", commit], cwd=ROOT).returncode:
-            sys.exit(f"'{commit}' cannot be read. Name a commit of this repository.")
-        subprocess.run(["tar", "xf", "tree.tar"], cwd=folder, check=True)
+        tree = unpack(commit, folder)
         write_inputs(folder)
-        run_side(folder / "tree", folder / "before")
+        run_side(tree, folder / "before")
         if weights(folder / "before" / WEIGHTS) == weights(folder / "model/model.safetensors"):
             sys.exit("Training changed no weight, so equal weights would show nothing.")
         run_side(ROOT, folder / "after")
