@@ -31,6 +31,7 @@ class Regime:
     seeds: tuple[int, int] = (3, 3)
     samples: int = 1
     languages: int = 1
+    untrained: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,12 @@ def simulate(regime: Regime, studies: int, seed: int = 0) -> Found:
         for accuracy, spread, seeds in zip(accuracies, regime.spreads, regime.seeds, strict=True):
             level = special.ndtri(accuracy) * math.hypot(1, EASE, SUITS, spread)
             skill = level + ease + random.normal(0, SUITS, distinct) + random.normal(0, spread, (seeds, 1))
-            arms.append(
-                random.binomial(regime.samples, np.tile(special.ndtr(skill), regime.languages)) / regime.samples
-            )
-        found = difference(*arms, families, lone_seed=all(regime.spreads))
+            chances = np.tile(special.ndtr(skill), regime.languages)
+            arms.append((random.random((regime.samples, *chances.shape)) < chances).mean(axis=0))
+        found = difference(*arms, families, lone_seed=not regime.untrained)
         error, margin = abs(found.delta - regime.gain), found.margin()
-        outcomes.append(
-            (error <= margin, error <= found.problems.margin(0.05), found.delta > margin, found.detectable())
-        )
+        alone = error <= found.problems.margin(0.05)
+        outcomes.append((error <= margin, alone, found.delta > margin, found.detectable()))
     return Found(*np.mean(outcomes, axis=0))
 
 
@@ -67,37 +66,36 @@ def main(studies: int) -> int:
     print(f"{'seed spread':44}" + "".join(f"{name:>14}" for name in SPREADS))
     numbers = itertools.count()
 
-    def row(title: str, regime: Regime) -> list[float]:
+    def row(title: str, regime: Regime, count: int = studies // 5) -> list[float]:
         """`regime.spreads` says which arms have a spread."""
         regimes = (
             replace(regime, spreads=tuple(each * spread for each in regime.spreads)) for spread in SPREADS.values()
         )
-        found = [simulate(each, studies, next(numbers)) for each in regimes]
+        found = [simulate(each, count, next(numbers)) for each in regimes]
         print(f"{title:44}" + "".join(f"{100 * each.covered:7.1f} ({100 * each.without_seeds:4.1f})" for each in found))
         return [each.covered for each in found]
 
     usual, held = Regime(200, 0.4, (1, 1)), []
     for problems, accuracy in itertools.product((60, 200, 500), (0.1, 0.4)):
-        held += row(f"{problems} problems, accuracy {accuracy:.0%}", Regime(problems, accuracy, (1, 1)))
-    held += row("200 problems, 4 samples each", replace(usual, samples=4))
-    held += row("100 problems in two languages", replace(usual, languages=2))
+        held += row(f"{problems} problems, accuracy {accuracy:.0%}", Regime(problems, accuracy, (1, 1)), studies)
+    held += row("200 problems, 4 samples each", replace(usual, samples=4), studies)
+    held += row("100 problems in two languages", replace(usual, languages=2), studies)
     print(f"From {min(held):.1%} to {max(held):.1%}.\n\nOther designs, at 200 problems and accuracy 40%.")
     row("5 seeds against 5", replace(usual, seeds=(5, 5)))
     row("3 seeds against 5", replace(usual, seeds=(3, 5)))
     row("2 seeds against 3", replace(usual, seeds=(2, 3)))
     row("2 seeds against 2", replace(usual, seeds=(2, 2)))
     row("1 seed against 3", replace(usual, seeds=(1, 3)))
-    row("an untrained model against 3 seeds", replace(usual, seeds=(1, 3), spreads=(0, 1)))
+    row("an untrained model against 3 seeds", replace(usual, seeds=(1, 3), spreads=(0, 1), untrained=True))
     row("3 seeds against 3, and only one arm varies", replace(usual, spreads=(0, 1)))
     print("\nHow often a gain of the size that is called detectable is detected.")
     for name, spread in SPREADS.items():
         regime = replace(usual, accuracy=0.3, spreads=(spread, spread))
-        gain = simulate(regime, studies // 4).detectable
-        print(
-            f"{name:>10}: {100 * gain:4.1f} points, {simulate(replace(regime, gain=gain), studies // 4).detected:.0%}"
-        )
+        gain = simulate(regime, studies // 10).detectable
+        detected = simulate(replace(regime, gain=gain), studies // 10).detected
+        print(f"{name:>10}: {100 * gain:4.1f} points, {detected:.0%}")
     return int(not 0.93 <= min(held) <= max(held) <= 0.97)
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000))
+    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 20_000))

@@ -41,8 +41,9 @@ def detectable_text(sizes: Sequence[float]) -> str:
     """What these problems and seeds could have shown."""
     if min(sizes) >= 1:
         return "These are too few problems or seeds to detect any difference reliably."
-    span = " to ".join(dict.fromkeys(f"{100 * min(1, size):.1f}" for size in (min(sizes), max(sizes))))
-    return f"A true difference of {span} points would have been detected about {POWER:.0%} of the time."
+    span = " to ".join(dict.fromkeys(f"{100 * size:.1f}" for size in (min(sizes), max(sizes)) if size < 1))
+    size = f"{span} points" + ", or more for some arms," * (max(sizes) >= 1)
+    return f"A true difference of {size} would have been detected about {POWER:.0%} of the time."
 
 
 def sampling_text(summary: Mapping[str, Any]) -> str:

@@ -64,9 +64,12 @@ def difference(a: Shares, b: Shares, families: Sequence[Hashable], lone_seed: bo
     if len(differing) < FEW_DIFFERENCES or squares < 1e-18:
         # A few differences say little about their own spread. As Agresti and Min do, add one more.
         squares += float(np.mean(differing**2) if len(differing) else 1) / len(gaps) ** 2
-    seeds = _seed_part([a, b], columns)
     if lone_seed and min(len(a), len(b)) == 1:
-        seeds = Part(seeds.variance * (len(a) + len(b)), seeds.freedom)
+        # A few seeds that agree by chance would here speak for both sides, so only half is put down to luck.
+        other = _seed_part([a, b], columns, share_of_luck=0.5)
+        seeds = Part(other.variance * (len(a) + len(b)), other.freedom)
+    else:
+        seeds = _seed_part([a, b], columns)
     return Difference(float(gaps.mean()), Part(squares, max(1, len(totals) - 1)), seeds)
 
 
@@ -77,11 +80,11 @@ def score_interval(shares: Shares, families: Sequence[Hashable], samples: int) -
     return max(0.0, mean - math.hypot(mean - low, wider)), min(1.0, mean + math.hypot(high - mean, wider))
 
 
-def _seed_part(sides: Sequence[Shares], columns: NDArray[np.intp]) -> Part:
+def _seed_part(sides: Sequence[Shares], columns: NDArray[np.intp], share_of_luck: float = 1) -> Part:
     sides = [side for side in sides if len(side) > 1]
     seen = [float(side.mean(axis=1).var(ddof=1)) / len(side) for side in sides]
     luck = sum(_squares(row, columns) / (len(side) * (len(side) - 1)) for side in sides for row in side - side.mean(0))
-    luck *= 1 + 1 / max(1, int(columns.max()))  # Each row's own mean has taken one degree of freedom.
+    luck *= share_of_luck * (1 + 1 / max(1, int(columns.max())))  # A row's mean has taken a degree of freedom.
     if sum(seen) <= luck + 1e-18:
         return Part(0.0, 1)
     welch = sum(seen) ** 2 / sum(own**2 / (len(side) - 1) for own, side in zip(seen, sides, strict=True))
