@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from physics_r1.rollouts.station import NOTHING, Grading, Job, Orders, Piece, Report, State
 from physics_r1.rollouts.tasks import Asking, Plan, Task
-from physics_r1.sampling.protocol import Sampler
+from physics_r1.sampling.protocol import QUEUED, Load, Sampler
 
 Engine = tuple[int, int]
 """The first rank that feeds it, and its place among that rank's."""
@@ -37,6 +37,7 @@ class _Given:
     asking: str
     rank: int
     numbers: list[int]
+    place: int = 0
 
 
 class Dispatcher:
@@ -87,8 +88,10 @@ class Dispatcher:
         unwanted = set(plan.review([task for task, name in changed.items() if name == asking]))
         last = plan.done if until_done else any(report.leaving for report in reports)
         orders = [Orders(last=last) for _ in reports]
+        loads = {(rank, place): load for rank, own in self._leaders(reports) for place, load in enumerate(own.loads)}
+        crowded = self._crowded_out(loads)
         for key, given in self._jobs.items():
-            if given.task in unwanted or (last and not self._sampler.remote):
+            if given.task in unwanted or key in crowded or (last and not self._sampler.remote):
                 for own in self._sharing(orders, given.rank):
                     own.aborts.append(key)
         if last:
@@ -98,7 +101,7 @@ class Dispatcher:
             self._grade(task, name, orders)
         # Such a sampler starts a whole batch or none, and the scores that are about to come may spare it one.
         if not (self._sampler.repeats and self._gradings and not self._jobs):
-            self._deal(reports, plan, asking, orders)
+            self._deal(loads, plan, asking, orders)
         return orders
 
     def _leaders(self, reports: Sequence[Report]) -> list[tuple[int, Report]]:
@@ -138,17 +141,27 @@ class Dispatcher:
             self._gradings[key] = given = _Given(task, asking, key % len(orders), numbers)
             orders[given.rank].gradings.append(Grading(key, asking, task.problem, task.thinking_open, completions))
 
-    def _deal(self, reports: Sequence[Report], plan: Plan, asking: str, orders: list[Orders]) -> None:
-        loads = {(rank, place): load for rank, own in self._leaders(reports) for place, load in enumerate(own.loads)}
+    def _crowded_out(self, loads: Mapping[Engine, Load]) -> set[int]:
+        """Responses grow, and a full engine evicts its newest. Those go back to the plan, for any engine with room."""
+        excess = {engine: load.waiting - QUEUED for engine, load in loads.items() if load.waiting > QUEUED}
+        keys = set()
+        for key, given in reversed(self._jobs.items()) if excess and not self._sampler.repeats else ():
+            if (engine := (given.rank, given.place)) in excess:
+                excess[engine] -= len(given.numbers)
+                if excess[engine] >= 0:
+                    keys.add(key)
+        return keys
+
+    def _deal(self, loads: Mapping[Engine, Load], plan: Plan, asking: str, orders: list[Orders]) -> None:
         dealt: Counter[Engine] = Counter()
         while free := [engine for engine, load in loads.items() if dealt[engine] < load.room]:
             if (task := plan.next()) is None:
                 return
             engine = rank, place = min(free, key=lambda each: loads[each].running + loads[each].waiting + dealt[each])
             task.since = self.version if task.since is None else task.since
-            for numbers in list(_alike(task)):
+            for numbers in _alike(task):
                 key, begun = next(self._keys), task.completions.get(numbers.start, NOTHING)
-                self._jobs[key] = _Given(task, asking, rank, list(numbers))
+                self._jobs[key] = _Given(task, asking, rank, list(numbers), place)
                 for own in self._sharing(orders, rank):
                     own.jobs.append(Job(key, place, asking, task.problem, task.seed, numbers, begun))
                 task.running.update(numbers)
@@ -156,11 +169,10 @@ class Dispatcher:
 
 
 def _alike(task: Task) -> Iterator[range]:
-    """The lacking responses: neighbours that have not begun go together, and each of the others alone."""
-    start = None
-    lacking = task.lacking
-    fresh = {number for number in lacking if not len(task.completions.get(number, NOTHING).ids)}
-    for number in lacking:
+    """Neighbours that have not begun go together, and each of the others alone."""
+    start, numbers = None, task.lacking
+    fresh = {number for number in numbers if not len(task.completions.get(number, NOTHING).ids)}
+    for number in numbers:
         start = number if start is None else start
         if not {number, number + 1} <= fresh:
             yield range(start, number + 1)

@@ -27,7 +27,7 @@ from physics_r1.problems.questions import askable, asked_as
 from physics_r1.rollouts.driver import Driver
 from physics_r1.rollouts.model_spec import ModelSpec
 from physics_r1.rollouts.responses import Journal, Response, encoded
-from physics_r1.rollouts.tasks import Asking, Task
+from physics_r1.rollouts.tasks import Asking, InOrder, Task
 from physics_r1.runs.checkpoints import check_files
 from physics_r1.runtime.channel import Channel
 from physics_r1.runtime.errors import RunError
@@ -129,7 +129,7 @@ class _Journaled:
         self, seed: int, wanted: Wanted, builder: PromptBuilder, journal: Journal, advance: Callable[[int], None] | None
     ) -> None:
         self._builder, self._journal, self._advance = builder, journal, advance
-        self._waiting = (Task(problem, derive_seed(seed, "eval", problem.id), samples) for problem, samples in wanted)
+        self._queue = InOrder(Task(each, derive_seed(seed, "eval", each.id), samples) for each, samples in wanted)
         self._left = sum(len(samples) for _, samples in wanted)
         self._saved: WeakKeyDictionary[Task, set[int]] = WeakKeyDictionary()
 
@@ -138,6 +138,7 @@ class _Journaled:
         return not self._left
 
     def review(self, changed: Collection[Task]) -> Iterable[Task]:
+        self._queue.note(changed)
         if responses := [response for task in changed for response in self._news(task)]:
             self._journal.add(responses)
             self._left -= len(responses)
@@ -146,7 +147,7 @@ class _Journaled:
         return ()
 
     def next(self) -> Task | None:
-        return next(self._waiting, None)
+        return self._queue.next()
 
     def _news(self, task: Task) -> Iterator[Response]:
         problem, saved = task.problem, self._saved.setdefault(task, set())

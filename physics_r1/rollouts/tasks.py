@@ -73,3 +73,20 @@ class Plan(Protocol):
 
     def next(self) -> Task | None:
         """An engine has room: a task that lacks responses, if any is worth starting."""
+
+
+class InOrder:
+    """For a plan that samples every task to its end. One that an engine has given back goes before the others."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        self._new = iter(tasks)
+        self._back: dict[Task, None] = {}
+
+    def note(self, changed: Iterable[Task]) -> None:
+        self._back |= {task: None for task in changed if task.since is not None and task.lacking and not task.fault}
+
+    def next(self) -> Task | None:
+        for task in self._back:
+            del self._back[task]
+            return task
+        return next(self._new, None)

@@ -15,7 +15,7 @@ FORCED = -1
 """In place of a version, for a token that was written into a response and not drawn. It stays out of the loss."""
 
 _FULL = 0.95  # Of the cache. A response that starts above this would only be evicted as the others grow.
-_QUEUED = 16  # Responses that wait in an engine. More would belong to it before it has room for them.
+QUEUED = 16  # Responses that wait in an engine. More would belong to it before it has room for them.
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Load(NamedTuple):
     @classmethod
     def of_queue(cls, running: int, waiting: int, most: int, cache: float) -> Self:
         """For an engine that runs up to `most` responses, and starts a waiting one as soon as it fits."""
-        room = max(0, min(_QUEUED, most + _QUEUED // 2 - running) - waiting) if cache < _FULL else 0
+        room = max(0, min(QUEUED, most + QUEUED // 2 - running) - waiting) if cache < _FULL else 0
         return cls(running, waiting, room, cache)
 
 
@@ -131,7 +131,7 @@ class Sampler(Protocol):
     def advance(self, enough: Callable[[], bool]) -> list[Output]:
         """Sample until `enough()`, or until nothing is left, and return the responses that have ended.
 
-        `enough` is asked between tokens, and at least one is sampled.
+        `enough` is asked between tokens. A sampler that is not remote samples at least one.
         """
 
     def unfinished(self) -> list[Output]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from data_gen.errors import InputError
 from physics_r1.model.decoding import Decoding
 from physics_r1.rollouts.driver import Driver
-from physics_r1.rollouts.tasks import Asking, Plan, Task
+from physics_r1.rollouts.tasks import Asking, InOrder, Plan, Task
 from physics_r1.sampling.protocol import Weights
 from physics_r1.training.groups import Group
 from physics_r1.training.monitoring.metrics import Stopwatch
@@ -67,13 +67,14 @@ class GroupSampler:
 
 class _Whole:
     def __init__(self, tasks: list[Task]) -> None:
-        self.tasks, self._waiting, self._left = tasks, iter(tasks), set(tasks)
+        self.tasks, self._queue, self._left = tasks, InOrder(tasks), set(tasks)
 
     @property
     def done(self) -> bool:
         return not self._left
 
     def review(self, changed: Collection[Task]) -> Iterable[Task]:
+        self._queue.note(changed)
         for task in changed:
             if task.fault:
                 raise InputError(task.fault)
@@ -82,4 +83,4 @@ class _Whole:
         return ()
 
     def next(self) -> Task | None:
-        return next(self._waiting, None)
+        return self._queue.next()
