@@ -1,10 +1,12 @@
 """What a model is given for a prompt's figures: their pixels, or a frozen tower's features, computed once."""
 
+import hashlib
 import inspect
+from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -16,7 +18,7 @@ from physics_r1.model.prompts import Prompt, PromptBuilder
 from physics_r1.runtime.devices import upload
 
 _MARKS = ("token_type_ids", "mm_token_type_ids")  # What models call the argument that marks a figure's tokens.
-_PROMPTS_CACHED = 64  # In CPU memory. A figure of 1,024 tokens takes 32 MB on the 8B model.
+_CACHE_BYTES = 2**31  # In CPU memory. A figure of 1,024 tokens takes 32 MB on the 8B model, and a SmolVLM tile 0.15 MB.
 
 Pixels = dict[str, Tensor]
 
@@ -30,7 +32,10 @@ class Vision:
         self._marks = [name for name in _MARKS if name in arguments]
         self.cached = frozen and "mm_encoder_outputs" in arguments and model_family(model).keeps_figures
         """The model's own forward pass can be given features in place of pixels."""
-        self._features = lru_cache(_PROMPTS_CACHED)(self._encode_once)
+        self._digests: WeakKeyDictionary[Prompt, bytes] = WeakKeyDictionary()
+        self._cache: OrderedDict[bytes, tuple[Any, Any]] = OrderedDict()
+        """By the digest of a prompt's figures. The one used last comes last."""
+        self._cached_bytes = 0
 
     def pixels(self, prompts: Sequence[Prompt]) -> Pixels:
         """On the CPU."""
@@ -38,8 +43,11 @@ class Vision:
 
     def prepare(self, prompts: Iterable[Prompt]) -> None:
         """Run a frozen tower on these prompts now. It waits for the GPU, which a micro-batch should not."""
-        for prompt in islice(dict.fromkeys(prompt for prompt in prompts if prompt.images), _PROMPTS_CACHED):
-            self._features(prompt)
+        room = _CACHE_BYTES
+        for prompt in dict.fromkeys(prompt for prompt in prompts if prompt.images):
+            room -= (size := _bytes(self._features(prompt)))
+            if room < size:  # More would push out those that are needed first.
+                return
 
     def inputs(self, prompts: Sequence[Prompt], ids: Tensor, pixels: Pixels | None = None) -> dict[str, Any]:
         """The model's arguments for these prompts' figures, which stand in the one row `ids` [1, token]."""
@@ -72,7 +80,27 @@ class Vision:
             output = self._model.base_model.get_image_features(**self._uploaded(pixels), return_dict=True)
         return output.pooler_output, getattr(output, "deepstack_features", [])
 
-    def _encode_once(self, prompt: Prompt) -> tuple[Any, Any]:
-        with torch.no_grad():
-            features = self._encode(self.pixels([prompt]))
-        return tree_map(lambda part: part.cpu().pin_memory() if part.is_cuda else part, features)
+    def _features(self, prompt: Prompt) -> tuple[Any, Any]:
+        """Prompts with the same figures share them, whatever their text, and however often they are built."""
+        if prompt not in self._digests:
+            self._digests[prompt] = _digest(prompt)
+        if (key := self._digests[prompt]) not in self._cache:
+            with torch.no_grad():
+                features = self._encode(self.pixels([prompt]))
+            self._cached_bytes += _bytes(features)
+            while self._cache and self._cached_bytes > _CACHE_BYTES:
+                self._cached_bytes -= _bytes(self._cache.popitem(last=False)[1])
+            self._cache[key] = tree_map(lambda part: part.cpu().pin_memory() if part.is_cuda else part, features)
+        self._cache.move_to_end(key)
+        return self._cache[key]
+
+
+def _digest(prompt: Prompt) -> bytes:
+    digest = hashlib.sha256(repr([image.size for image in prompt.images]).encode())
+    for image in prompt.images:
+        digest.update(image.tobytes())
+    return digest.digest()
+
+
+def _bytes(features: Any) -> int:
+    return sum(part.nbytes for part in tree_leaves(features))

@@ -23,6 +23,7 @@ from physics_r1.hub.models import model_folder
 from physics_r1.model.decoding import Decoding
 from physics_r1.model.loading import compute_dtype, load_model, load_prompt_builder
 from physics_r1.model.prompts import Prompt, PromptBuilder
+from physics_r1.model.vision import Vision
 from physics_r1.problems.questions import askable, asked_as
 from physics_r1.rollouts.driver import Driver
 from physics_r1.rollouts.model_spec import ModelSpec
@@ -176,7 +177,8 @@ def _open_sampler(kind: str, work: Work, builder: PromptBuilder, ranks: Ranks | 
 
             # It stays apart, as in training: merged into bfloat16, much of it would be rounded away.
             model = peft.PeftModel.from_pretrained(model, spec.adapter, torch_device="cpu").get_base_model()
-        return TransformersSampler(model.to(device).eval(), builder, dtype, recipe.sampler.batch_size)
+        vision = Vision(model.to(device).eval(), builder, dtype, frozen=True)
+        return TransformersSampler(model, builder, dtype, recipe.sampler.batch_size, vision=vision)
 
     assert ranks
     longest = max(each.recipe.prompt.max_tokens + each.max_tokens for each, _, _ in work)
