@@ -191,14 +191,14 @@ def names_picture(cell: object) -> bool:
 
 def write_problems(path: Path, problems: Iterable[Problem]) -> None:
     """Write JSON Lines, with image paths relative to the file."""
+    write_whole(path, (problem_line(problem, path) for problem in problems))
 
-    def line(problem: Problem) -> str:
-        record = problem.record()
-        if problem.images:
-            record["images"] = [os.path.relpath(image, path.absolute().parent) for image in problem.images]
-        return json.dumps(record, ensure_ascii=False) + "\n"
 
-    write_whole(path, map(line, problems))
+def problem_line(problem: Problem, file: Path) -> str:
+    record = problem.record()
+    if problem.images:
+        record["images"] = [os.path.relpath(image, file.absolute().parent) for image in problem.images]
+    return json.dumps(record, ensure_ascii=False) + "\n"
 
 
 def record_fields(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -32,7 +32,10 @@ def in_rounds(recipe: Recipe, world: World, engines: Engines, batches: int) -> d
 
     def request(place: int) -> Request:
         """The very problem and responses that the collector gets at this place."""
-        prompt, seed = world.prompt_of(order.first_from(place, {})[1]), derive_seed(recipe.seed, "rollout", place)
+        prompt, seed = (
+            world.prompt_of(order.first_from(place, Stream()).problem),
+            derive_seed(recipe.seed, "rollout", place),
+        )
         return Request(prompt, settings.group_size, settings.max_tokens, settings.temperature, seed)
 
     place, sampled, accepted, seconds, tokens = 0, 0.0, 0.0, [], []

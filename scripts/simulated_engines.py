@@ -19,6 +19,7 @@ from physics_r1.runtime.channel import Channel
 from physics_r1.sampling.protocol import Completion, Load, Output, Request
 from physics_r1.training.collecting.collector import Collector
 from physics_r1.training.collecting.group_sampler import GroupSampler
+from physics_r1.training.levels import Fresh
 from physics_r1.training.monitoring.metrics import Stopwatch
 from rewards import Score, Status, Verdict
 
@@ -196,8 +197,10 @@ class Engines:
         """There is nothing to shut down."""
 
 
-def collector_on(recipe: Recipe, world: Any, engines: Engines) -> tuple[Collector, GroupSampler]:
+def collector_on(
+    recipe: Recipe, world: Any, engines: Engines, fresh: Fresh | None = None
+) -> tuple[Collector, GroupSampler]:
     """The real collector and driver."""
     driver = Driver(engines, world, Channel(), clock=lambda: engines.time)
     group_sampler = GroupSampler(driver, world, world, Stopwatch())
-    return Collector(recipe, world, group_sampler), group_sampler
+    return Collector(recipe, world, group_sampler, fresh), group_sampler

@@ -16,6 +16,9 @@ from pydantic import (
     model_validator,
 )
 
+from data_gen.errors import InputError
+from data_gen.ipg.families import families_named
+
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -69,6 +72,39 @@ class Data(Section):
     def sources(self) -> dict[str, str]:
         """`train`, and `validation` if it is set."""
         return {key: source for key in ("train", "validation") if (source := getattr(self, key))}
+
+
+class Fresh(Section):
+    families: list[str] = []
+    """[Families](families.md) to generate problems from during the run, or `all`. Their levels follow the model."""
+    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    """Of the problems drawn, these are fresh and the others from `data.train`."""
+    form: Literal["numeric", "symbolic", "choice", "mixed"] = "numeric"
+    """What their golds are."""
+    figures: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """The share of them that have a figure, if the model sees figures."""
+    start_level: int = Field(default=2, ge=1, le=5)
+    """Of every family."""
+    groups: PositiveInt = 6
+    """A family's level is decided after a batch, once this many groups have been sampled at it."""
+    raise_above: Annotated[float, Field(ge=0, le=1)] = 0.75
+    """The level rises if those groups' accuracy is above this. 1 never raises it."""
+    lower_below: Annotated[float, Field(ge=0, le=1)] = 0.25
+    """It falls if their accuracy is below this. 0 never lowers it."""
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if self.lower_below > self.raise_above:
+            raise ValueError("fresh.lower_below is above fresh.raise_above. Lower it")
+        try:
+            families_named(self.families)
+        except InputError as error:
+            raise ValueError(f"fresh.families: {str(error).rstrip('.')}") from None
+        return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return families_named(self.families)
 
 
 class Example(Section):
@@ -310,6 +346,7 @@ class Recipe(Section):
     """Write profiler traces of this step to the run's `traces/` folder."""
     model: Model
     data: Data
+    fresh: Fresh = Field(default_factory=Fresh)
     prompt: Prompt = Field(default_factory=Prompt)
     rollout: Rollout = Field(default_factory=Rollout)
     algorithm: Algorithm = Field(default_factory=Algorithm)

@@ -13,6 +13,7 @@ from data_gen.problem import read_problems
 from physics_r1.config import Recipe
 from physics_r1.rollouts.grader import check_judge, open_grader
 from physics_r1.runs.folder import find_data, read_run
+from physics_r1.runs.records import fresh_problems
 from physics_r1.runtime.outputs import read_lines
 from physics_r1.runtime.progress import progress, say
 from rewards import GRADER_VERSION, Response, Score, Status, Verdict
@@ -122,8 +123,8 @@ def rescore(folder: Path, recipe: Recipe, reward: str) -> Rescored:
 
 
 def _records(folder: Path) -> dict[str, Record]:
-    files = [file for file in (find_data(folder, "data.train"), folder / "fresh" / "problems.jsonl") if file]
-    return {problem.id: problem.record() for file in files if file.is_file() for problem in read_problems(file)}
+    pool = read_problems(file) if (file := find_data(folder, "data.train")) else []
+    return {problem.id: problem.record() for problem in [*pool, *fresh_problems(folder)]}
 
 
 def _stored(line: dict[str, Any]) -> _Stored:

@@ -17,6 +17,7 @@ from physics_r1.config import schema
 from physics_r1.model.fingerprint import model_fingerprint
 from physics_r1.problems.benchmarks import digest, question_digest
 from physics_r1.runs.folder import find_data, read_run, recipe_of
+from physics_r1.runs.records import fresh_file, fresh_problems
 from physics_r1.runtime.outputs import refuse_later_format
 
 FORMAT = 1
@@ -117,6 +118,8 @@ def training_digest(run: Path, stage: str) -> str:
         },
     )
     shared["data"] = recipe.data.model_dump(include={"validation_size", "unusable"})
+    if recipe.fresh.families:
+        shared["fresh"] = recipe.fresh.model_dump()
     shared["precision"] = recipe.sampler.precision
     if stage == "best":
         shared["validation"] = recipe.validation.model_dump()
@@ -148,6 +151,8 @@ def _seen_in(run: Path) -> list[Seen]:
         problems = read_problems(file)
         seen.append(_traced(use, file, [problem for problem in problems if problem.id not in held_out]))
         seen += [_traced("validated", file, [each for each in problems if each.id in held_out])] if held_out else []
+    if fresh := fresh_problems(run):
+        seen.append(_traced("trained", fresh_file(run).resolve(), fresh))
     return seen
 
 

@@ -21,7 +21,7 @@ from physics_r1.runs.checkpoints import Checkpoints
 from physics_r1.runs.continuing import as_begun, check_folder
 from physics_r1.runs.folder import read_run, record_start
 from physics_r1.runs.provenance import input_hashes
-from physics_r1.runs.records import Records
+from physics_r1.runs.records import Records, fresh_file
 from physics_r1.runtime.channel import Channel
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.runtime.seeds import derive_seed
@@ -32,7 +32,9 @@ from physics_r1.sampling.transformers.sampler import TransformersSampler
 from physics_r1.training.collecting.collector import Collector
 from physics_r1.training.collecting.group_sampler import GroupSampler
 from physics_r1.training.footprint import parks_trainer
+from physics_r1.training.fresh import fresh_summary, open_fresh
 from physics_r1.training.learner import Learner
+from physics_r1.training.levels import Fresh
 from physics_r1.training.loop import Loop
 from physics_r1.training.monitoring.costs import Costs
 from physics_r1.training.monitoring.diagnoses import memory_errors
@@ -41,8 +43,8 @@ from physics_r1.training.monitoring.reporter import Reporter
 from physics_r1.training.paths import routing_note
 from physics_r1.training.policy.parking import TakingTurns
 from physics_r1.training.policy.policy import Policy
-from physics_r1.training.problems import load_pool, reward_coverage
-from physics_r1.training.resume import find_run_state
+from physics_r1.training.problems import Pools, load_pool, reward_coverage
+from physics_r1.training.resume import RunState, find_run_state
 from physics_r1.training.validation import Validation
 
 
@@ -84,6 +86,9 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
         reporter.say(note)
     checkpoints = Checkpoints(folder)
     run_state, checkpoint = find_run_state(checkpoints, recipe, ranks, reporter.say)
+    fresh = ranks.here(lambda: _fresh(recipe, builder, pools, run_state, closing) if ranks.first else None)
+    if fresh:
+        reporter.say(fresh_summary(recipe))
     policy = Policy(pinned, builder, ranks, checkpoint)
     costs = Costs(recipe, ranks, policy)
     stopwatch.watch = costs.watching_memory
@@ -109,7 +114,7 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
     for note in ranks.once(validation.prepare):
         reporter.say(note)
     reporter.begin(run_state.step, run_id, builder)
-    collector = Collector(recipe, pools.train, group_sampler)
+    collector = Collector(recipe, pools.train, group_sampler, fresh)
     learner = Learner(recipe, policy, pools.train, ranks, lambda: ranks.check_stop(stop), costs.tracer)
     saved = run_state.step if checkpoint else None
     parts = pools, policy, group_sampler, collector, learner, validation, checkpoints, reporter, stopwatch, costs
@@ -120,6 +125,14 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
         )
     reporter.say(f"Finished {summary['steps']} steps. The run is in {folder}.")
     return summary
+
+
+def _fresh(recipe: Recipe, builder: PromptBuilder, pools: Pools, state: RunState, closing: ExitStack) -> Fresh | None:
+    """It starts before the model loads, so that the first batch's problems are there in time."""
+    if not recipe.fresh.families:
+        return None
+    figures, validation = fresh_file(Path(recipe.output_dir)).with_name("images"), pools.validation.problems.values()
+    return closing.enter_context(open_fresh(recipe, builder, validation, figures, state.stream.levels))
 
 
 def _check_packages(recipe: Recipe) -> None:

@@ -66,11 +66,12 @@ class Loop:
             batch = self._collect()
         usage = self.group_sampler.driver.usage(TRAINING)
         self.stopwatch.move(usage.grading_seconds, "sample", to="grade")
-        fresh = self.collector.fresh_groups(batch, done)
+        stream = self.collector.metrics(batch)
+        checks = self.collector.check_groups(batch, done)
         self.collector.sample_ahead(done)
         with self.stopwatch("publish"):
             self.group_sampler.sleep()
-        gaps = self.learner.measure_gaps(fresh, done) if fresh else {}
+        gaps = self.learner.measure_gaps(checks, done) if checks else {}
         routing = self.policy.routing_gap(getattr(self.group_sampler.sampler, "routes", ()))
 
         def before_first_update(measured: dict[str, float]) -> None:
@@ -98,8 +99,7 @@ class Loop:
             "rounds": math.ceil(len(batch.sampled) / (2 * recipe.rollout.prompts)),
             "sampled_tokens": usage.tokens,
             "discarded_tokens": batch.discarded_tokens,
-            "carried_tokens": sum(len(row.ids) for group in batch.stream.begun for row in group.completions.values()),
-            "epoch": batch.stream.cursor / len(self.pools.train.ids),
+            **stream,
             **times,
             **self.costs.metrics(updates, times["seconds_update"], usage, self.group_sampler.sampler),
         }
@@ -114,6 +114,7 @@ class Loop:
         discarded = 0
         for _ in range(self.recipe.rollout.max_empty_batches):
             batch = self.collector.collect(stream, done)
+            self.reporter.fresh(batch.fresh)
             stream, wasted, discarded = batch.stream, wasted + batch.sampled, discarded + batch.discarded_tokens
             if batch.groups:
                 return replace(batch, sampled=wasted, discarded_tokens=discarded)

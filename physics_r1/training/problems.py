@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from data_gen.errors import InputError
 from data_gen.problem import Problem, read_problems
@@ -15,6 +17,7 @@ from physics_r1.runs.folder import dropped_at_start
 from physics_r1.runs.held_out import refuse_leaks, split_for
 from physics_r1.runtime.errors import reward_errors
 from physics_r1.runtime.ranks import Ranks
+from physics_r1.training.fresh import fresh_summary, open_fresh
 from rewards import GradingPool, load_reward
 
 _PROMPTS_CACHED = 512
@@ -28,7 +31,7 @@ class Unusable:
 
 
 class Pool:
-    """Problems by id, and their prompts."""
+    """Problems by id, and their prompts. Fresh ones are among them for a step, but never among the `ids`."""
 
     def __init__(self, problems: list[Problem], builder: PromptBuilder) -> None:
         self.problems = {problem.id: problem for problem in problems}
@@ -43,7 +46,15 @@ class Pool:
 
     def prompt_of(self, problem: Problem) -> Prompt:
         """For a problem as the first rank has sent it."""
+        self.admit(problem)
         return self.prompt(problem.id)
+
+    def admit(self, problem: Problem) -> None:
+        self.problems.setdefault(problem.id, problem)
+
+    def forget_fresh(self) -> None:
+        while len(self.problems) > len(self.ids):
+            self.problems.popitem()
 
 
 @dataclass(frozen=True)
@@ -88,6 +99,10 @@ def preview(recipe: Recipe) -> str:
     """For `train --dry-run`: every check that needs no weights, and a look at what the model would read."""
     notes = check_folder(recipe)
     pools = load_pool_alone(recipe)
+    if recipe.fresh.families:
+        builder = load_prompt_builder(recipe.model, recipe.prompt)
+        with TemporaryDirectory() as folder, open_fresh(recipe, builder, (), Path(folder), {}):
+            notes.append(fresh_summary(recipe))
     problems = pools.train.problems.values()
     example = next((problem for problem in problems if problem.images), next(iter(problems)))
     prompt = pools.train.prompt(example.id)

@@ -1,13 +1,15 @@
 """Where the shared stream of problems stands between two steps, and how a checkpoint holds that."""
 
 import io
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
+from physics_r1.problems.supply import Draw
 from physics_r1.sampling.protocol import Completion
 from physics_r1.training.collecting.history import History
+from physics_r1.training.levels import Levels, Standing
 from rewards import Score, Status, Verdict
 
 _COLUMNS = "ids", "log_probs", "versions"
@@ -26,6 +28,8 @@ class Begun:
     ended: tuple[int, ...] = ()
     completions: dict[int, Completion] = field(default_factory=dict)
     scores: dict[int, Score] = field(default_factory=dict)
+    draw: Draw | None = None
+    """Of a fresh problem, which is generated again from it."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Stream:
     accepted: float = 0.0
     """With `sampled`, a fading count of groups."""
     history: History = field(default_factory=dict)
+    levels: Levels = field(default_factory=dict)
     begun: tuple[Begun, ...] = ()
     """Only the first rank holds these."""
 
@@ -58,6 +63,9 @@ class Stream:
     @classmethod
     def read(cls, stored: dict[str, Any], tokens: bytes) -> Self:
         plain = {name: value for name, value in stored.items() if name not in ("carried", "begun")}
+        plain["levels"] = {
+            family: Standing(*row[:-1], tuple(row[-1])) for family, row in plain.get("levels", {}).items()
+        }
         if "carried" in stored:
             return cls(**plain, begun=tuple(_from_format_1(group, stored["cursor"] - 1) for group in stored["carried"]))
         columns, start, begun = dict(np.load(io.BytesIO(tokens))) if tokens else {}, 0, []
@@ -67,7 +75,8 @@ class Stream:
                 ids, log_probs, versions = (columns[name][start : start + length] for name in _COLUMNS)
                 completions[number], start = Completion(ids, log_probs, versions, truncated), start + length
             scores = {number: _score(score) for number, score in group["scores"]}
-            begun.append(replace(Begun(**group), ended=tuple(group["ended"]), completions=completions, scores=scores))
+            own = {"ended": tuple(group["ended"]), "draw": Draw(*group["draw"]) if group.get("draw") else None}
+            begun.append(Begun(**group | own | {"completions": completions, "scores": scores}))
         return cls(**plain, begun=tuple(begun))
 
 

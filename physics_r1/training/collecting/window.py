@@ -12,12 +12,14 @@ from functools import cache
 from data_gen.errors import InputError
 from data_gen.problem import Problem
 from physics_r1.config import Recipe
+from physics_r1.problems.supply import Draw
 from physics_r1.rollouts.tasks import Task
 from physics_r1.runtime.seeds import derive_seed
 from physics_r1.training.collecting.history import chance_of_dissent, remember
-from physics_r1.training.collecting.order import Order
+from physics_r1.training.collecting.order import Order, Turn
 from physics_r1.training.collecting.stream import Begun, Stream
 from physics_r1.training.groups import Group
+from physics_r1.training.levels import adjusted
 from physics_r1.training.objective.advantages import is_informative
 
 _MEMORY = 0.7  # The weight that the share of informative groups keeps from one batch to the next.
@@ -29,6 +31,7 @@ _SURPLUS = 2.0  # Groups are stopped once those before them are enough by this m
 @dataclass(eq=False)
 class Slot(Task):
     place: int = 0
+    draw: Draw | None = None
     informative: bool = False
     """By the scores so far."""
 
@@ -43,6 +46,8 @@ class Batch:
     """Of the groups that were filtered out, and of those beyond the batch that could not be kept."""
     stream: Stream
     """As it stands afterwards."""
+    fresh: list[Problem]
+    """The problems of those `sampled` groups that are not from the pool."""
 
 
 class Window:
@@ -71,9 +76,12 @@ class Window:
     def review(self, changed: Collection[Task]) -> Iterable[Task]:
         for slot in changed:
             assert isinstance(slot, Slot)
-            if slot.fault:
+            if slot.fault and not slot.draw:
                 raise InputError(slot.fault)
-            self._judge(slot)
+            if slot.fault:  # A fresh problem that is too long is passed over, as every resume would meet it again.
+                slot.numbers = ()
+            if slot.numbers:
+                self._judge(slot)
         if not changed and self._wanted:
             return ()
         self._end = None
@@ -89,15 +97,17 @@ class Window:
         if self._wanted < len(self.tasks) or self._enough(len(self.tasks), self._spare):
             return None
         place = self.tasks[-1].place + 1 if self.tasks else self._stream.cursor
-        self.tasks.append(slot := self._opened(*self._order.first_from(place, self._stream.history)))
+        self.tasks.append(slot := self._opened(self._order.first_from(place, self._stream, self._draws())))
         self._count(slot)
         self._wanted += 1
         return slot
 
     def take_batch(self) -> Batch:
         passed, self.tasks = self.tasks[: self._end], self.tasks[self._end :]
-        sampled = [Group.of(slot) for slot in passed]
-        groups = [group for slot, group in zip(passed, sampled, strict=True) if slot.informative]
+        sampled = {slot: Group.of(slot) for slot in passed}
+        groups = [group for slot, group in sampled.items() if slot.informative]
+        pooled = [(slot.problem, group) for slot, group in sampled.items() if not slot.draw]
+        fresh = [(slot.draw, group, slot.informative) for slot, group in sampled.items() if slot.draw]
         discarded = sum(slot.tokens for slot in [*self._retired, *(slot for slot in passed if not slot.informative)])
         self._retired = []
         self._stream = replace(
@@ -105,22 +115,35 @@ class Window:
             cursor=passed[-1].place + 1,
             sampled=self._stream.sampled * _MEMORY + len(sampled),
             accepted=self._stream.accepted * _MEMORY + len(groups),
-            history=remember(self._stream.history, zip((slot.problem for slot in passed), sampled, strict=True)),
+            history=remember(self._stream.history, pooled),
+            levels=adjusted(self._stream.levels, fresh, self._recipe.fresh),
         )
         # Problems that have not begun are drawn again, so a run does not depend on how far it has looked ahead.
         while self.tasks and self.tasks[-1].since is None:
             self.tasks.pop()
-        return Batch(groups, sampled, discarded, replace(self._stream, begun=tuple(map(_frozen, self.tasks))))
+        if self._order.fresh:
+            self._order.fresh.look_ahead(self._stream.levels, self._draws())
+        asked = [slot for slot in passed if slot.numbers]
+        stream = replace(self._stream, begun=tuple(map(_frozen, self.tasks)))
+        problems = [slot.problem for slot in asked if slot.draw]
+        return Batch(groups, [sampled[slot] for slot in asked], discarded, stream, problems)
 
-    def _opened(self, place: int, problem: Problem) -> Slot:
+    def _draws(self) -> list[Draw]:
+        return [slot.draw for slot in self.tasks if slot.draw]
+
+    def _opened(self, turn: Turn) -> Slot:
+        place, problem, draw = turn
         settings, size = self._recipe.rollout, self._recipe.rollout.group_size
         if settings.probe and not all(self._goes_on(problem, correct, settings.probe) for correct in (True, False)):
             size = settings.probe
-        return Slot(problem, derive_seed(self._recipe.seed, "rollout", place), range(size), place=place)
+        return Slot(problem, derive_seed(self._recipe.seed, "rollout", place), range(size), place=place, draw=draw)
 
     def _reopened(self, group: Begun) -> Slot:
+        slot = self._opened(self._order.again(group))
+        if slot.problem.id != group.problem_id:  # A later release generates another problem from this draw.
+            return slot
         return replace(
-            self._opened(group.place, self._order.pool.problems[group.problem_id]),
+            slot,
             numbers=range(group.size),
             completions=dict(group.completions),
             ended=set(group.ended),
@@ -149,7 +172,7 @@ class Window:
         for index, slot in enumerate(self.tasks[start:], start):
             if slot.since is not None and step - slot.since > self._recipe.rollout.staleness:
                 self._retired.append(slot)
-                self.tasks[index] = self._opened(slot.place, slot.problem)
+                self.tasks[index] = self._opened(Turn(slot.place, slot.problem, slot.draw))
 
     def _latest_end(self) -> int | None:
         """How many groups the batch passes at most, if that is known yet."""
@@ -175,7 +198,7 @@ class Window:
         return len(self.tasks)
 
     def _count(self, slot: Slot) -> None:
-        if slot.informative or self._recipe.algorithm.filter == "none":
+        if slot.informative or (self._recipe.algorithm.filter == "none" and slot.numbers):
             self._mean += 1
         elif not slot.graded:
             # Most mixed groups show it early: the k-th rollout is the first to dissent about as often as 1 / (k - 1).
@@ -191,7 +214,8 @@ class Window:
 
 def _frozen(slot: Slot) -> Begun:
     known = slot.since, slot.prompt_tokens, slot.thinking_open, tuple(sorted(slot.ended))
-    return Begun(slot.place, slot.problem.id, len(slot.numbers), *known, dict(slot.completions), dict(slot.scores))
+    rollouts = dict(slot.completions), dict(slot.scores)
+    return Begun(slot.place, slot.problem.id, len(slot.numbers), *known, *rollouts, slot.draw)
 
 
 @cache

@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from data_gen.problem import Problem
 from physics_r1.config import Recipe
 from physics_r1.config.begun import flat_settings
 from physics_r1.model.prompts import PromptBuilder
@@ -72,6 +73,10 @@ class Reporter:
         if not self._projected:
             self._projected = True
             self.say(self._projection(metrics["seconds"]))
+
+    def fresh(self, problems: list[Problem]) -> None:
+        if problems:
+            self._ranks.once(lambda: self._records.add_fresh(problems))
 
     def saved(self, step: int, seconds: float) -> None:
         self._track({"checkpoint/seconds": seconds}, step)

@@ -41,7 +41,7 @@ class Run:
         """From the simulated policy itself, with no engine: each group's problem and lengths."""
         order, settings, found, place = Order(self.recipe, self.world), self.recipe.rollout, [], 0
         while len(found) < count:
-            problem, seed = order.first_from(place, {})[1], derive_seed(self.recipe.seed, "rollout", place)
+            problem, seed = order.first_from(place, Stream()).problem, derive_seed(self.recipe.seed, "rollout", place)
             made = [self.world.response(int(problem.id), seed + number) for number in range(settings.group_size)]
             if len({correct for _, correct in made}) > 1:
                 found.append((problem.id, [min(length, settings.max_tokens) for length, _ in made]))
