@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any, TextIO
+from typing import Annotated, Any, TextIO
 
 import typer
 from typer.core import TyperGroup
@@ -28,7 +28,8 @@ from physics_r1.cli.pool import pool
 from physics_r1.cli.prefetch import prefetch
 from physics_r1.cli.report import report
 from physics_r1.cli.serve import serve
-from physics_r1.cli.submit import PASS_ON, submit, submit_curriculum, submit_eval, submit_pool
+from physics_r1.cli.status import status
+from physics_r1.cli.submit import PASS_ON, WORDS, submit, submit_curriculum, submit_eval, submit_pool
 from physics_r1.cli.table import table
 from physics_r1.cli.train import train
 from physics_r1.cli.verify import verify
@@ -39,7 +40,7 @@ from physics_r1.runtime.outputs import file_errors
 
 class TwoWordCommands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        name = " ".join(args[:2])
+        ctx.meta[WORDS], name = list(args), " ".join(args[:2])
         return super().resolve_command(ctx, [name, *args[2:]] if name in self.commands else args)
 
 
@@ -63,7 +64,28 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, submit, prefetch, doctor, _with_job_gpus(serve), export, grade, generate, verify):
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        print(f"physics-r1 {metadata.version('physics-r1')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+app.command()(train)
+app.command(context_settings={"ignore_unknown_options": True})(submit)
+for command in (status, prefetch, doctor, _with_job_gpus(serve), export, grade, generate, verify):
     app.command()(command)
 app.command("import")(import_)
 app.command()(_with_job_gpus(audit))

@@ -1,10 +1,11 @@
 """The cluster file: what to ask Slurm for, and how to prepare a node."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -12,7 +13,7 @@ from data_gen.errors import InputError
 from physics_r1.config import Recipe
 from physics_r1.config.loading import shipped
 from physics_r1.config.schema import Section
-from rewards.inputs.settings import UNSET, Layer, Loader, plain
+from rewards.inputs.settings import UNSET, Key, Layer, Loader, plain
 
 _OWN_OPTIONS = {
     "--nodes": "the key 'nodes'",
@@ -25,7 +26,14 @@ _OWN_OPTIONS = {
 }
 _WRITTEN_SECRET = re.compile(r"\b(\w*(?:API_KEY|TOKEN|SECRET|ACCESS_KEY|PASSWORD))=[\"']?[^\s\"'$`;]")
 _SLURMS_OWN = ("qos", "constraint", "reservation", "exclusive", "exclude", "nodelist", "mail_user", "mail_type")
-_OTHER_NAMES = {"gpus": "gpus_per_node", "gres": "gpus_per_node", "cpus": "cpus_per_node", "mem": "memory"}
+_OTHER_NAMES = {
+    **dict.fromkeys(("gpus", "gres"), "gpus_per_node"),
+    **dict.fromkeys(("image", "apptainer", "singularity", "pyxis"), "container"),
+    **dict.fromkeys(("max_jobs", "max_parallel", "max_concurrent", "throttle"), "array_limit"),
+    "cpus": "cpus_per_node",
+    "mem": "memory",
+    "mounts": "container_mounts",
+}
 
 
 def _one_line(text: str) -> str:
@@ -40,6 +48,8 @@ Line = Annotated[str, Field(min_length=1), AfterValidator(_one_line)]
 class Cluster(Section):
     partition: Line | None = None
     """Slurm's default unless set."""
+    cpu_partition: Line | None = None
+    """For a study's report, which needs no GPU. `partition` unless set."""
     account: Line | None = None
     """Your default account unless set."""
     nodes: PositiveInt = 1
@@ -48,6 +58,8 @@ class Cluster(Section):
     """How many of them run vLLM servers."""
     gpus_per_node: NonNegativeInt
     """Each is one rank. With 0, a node runs `distributed.processes` ranks on its CPUs."""
+    gpu_type: Line | None = None
+    """As `sinfo -o %G` names it, such as h100. Any unless set."""
     gpu_memory_gb: PositiveFloat | None = None
     """One card's size, against which the memory estimate is checked."""
     cpus_per_node: PositiveInt | None = None
@@ -56,6 +68,22 @@ class Cluster(Section):
     """Of each node, such as 900G. Slurm's default unless set."""
     time: str = "24:00:00"
     """The limit of one stretch, in Slurm's notation. A run that needs longer requeues itself."""
+    array_limit: PositiveInt | None = None
+    """The most runs of one submission that train at once."""
+    container: Line | None = None
+    """An image in which this package is installed. Without one, jobs use the Python that submitted them."""
+    container_runtime: Literal["apptainer", "singularity", "pyxis"] | None = None
+    """Unless set, Apptainer for a `.sif` file or a folder, and Pyxis for any other image."""
+    container_mounts: list[Line] = Field(default_factory=list)
+    """Folders that the job needs besides those that its recipe names, each as `PATH` or `PATH:TARGET`."""
+    container_python: Line = "python3"
+    """The image's Python."""
+    local_disk: Line | None = None
+    """A folder on each node's own disk, for compiled kernels. `$SLURM_TMPDIR` or /tmp unless set."""
+    wandb_project: Line | None = None
+    """`$WANDB_PROJECT` or physics-r1 unless set."""
+    wandb_group: Line | None = None
+    """`$WANDB_RUN_GROUP` unless set, or else the run's name without its seed."""
     offline: bool = False
     """The nodes have no internet."""
     setup: list[str] = Field(default_factory=list)
@@ -66,6 +94,31 @@ class Cluster(Section):
     @property
     def seconds(self) -> int:
         return _seconds(self.time)
+
+    @property
+    def gres(self) -> str | None:
+        return ":".join(filter(None, ["gpu", self.gpu_type, str(self.gpus_per_node)])) if self.gpus_per_node else None
+
+    @property
+    def runtime(self) -> str | None:
+        if not self.container or self.container_runtime:
+            return self.container_runtime
+        is_apptainers = self.container.endswith(".sif") or self.container.startswith(("oras://", "library://"))
+        return "apptainer" if is_apptainers or Path(self.container).is_dir() else "pyxis"
+
+    @field_validator("gpu_type")
+    @classmethod
+    def _one_word(cls, name: str | None) -> str | None:
+        if name and not re.fullmatch(r"[\w.+-]+", name):
+            raise ValueError("write only the type, such as h100 where `sinfo -o %G` shows gpu:h100:8")
+        return name
+
+    @field_validator("local_disk")
+    @classmethod
+    def _on_any_node(cls, folder: str | None) -> str | None:
+        if folder and not re.fullmatch(r"(?=[/$])(?:[\w./+-]|\$\w|\$\{\w+\})+", folder):
+            raise ValueError("write a whole path without spaces, such as /scratch/local or $TMPDIR")
+        return folder
 
     @field_validator("time")
     @classmethod
@@ -82,7 +135,7 @@ class Cluster(Section):
             raise ValueError("write a whole number with its unit, such as 900G, or 0 for all of the node's memory")
         return f"{match[1]}{match[2]}" if match[1] else size
 
-    @field_validator("setup", "sbatch", mode="before")
+    @field_validator("setup", "sbatch", "container_mounts", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         if isinstance(value, dict) or (isinstance(value, list) and not all(isinstance(line, str) for line in value)):
@@ -115,6 +168,14 @@ class Cluster(Section):
             raise ValueError(f"'nodes' counts the sampling nodes too. Set it to {self.sampling_nodes + 1} or more")
         return self
 
+    @model_validator(mode="after")
+    def _no_key_is_idle(self) -> Self:
+        if self.gpu_type and not self.gpus_per_node:
+            raise ValueError("'gpu_type' needs GPUs. Raise 'gpus_per_node', or remove it")
+        if not self.container and (self.container_runtime or self.container_mounts):
+            raise ValueError("name the image in 'container', or remove the other container keys")
+        return self
+
 
 class _Clusters(Loader[Cluster]):
     schema = Cluster
@@ -129,6 +190,13 @@ class _Clusters(Loader[Cluster]):
         unset = {str(key) for key, value in self.read(path).items() if value is None}
         typed = self.read(path, as_typed=True)
         yield path, {name: UNSET if name in unset or value == "" else value for name, value in typed.items()}
+
+    def value(self, key: Key, kind: Any, value: Any, folder: Path) -> Any:
+        """An image that is a file is looked for beside the cluster file."""
+        if key == ("container",) and isinstance(value, str):
+            image = folder / os.path.expanduser(value)  # noqa: PTH111 (Path's may raise.)
+            return str(image) if os.path.exists(image) else value  # noqa: PTH110
+        return value.lower() if key == ("container_runtime",) and isinstance(value, str) else value
 
     def hint(self, dotted: str, also: Iterable[str] = ()) -> str:
         if (key := plain(dotted)) in _SLURMS_OWN:

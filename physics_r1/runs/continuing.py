@@ -57,7 +57,7 @@ def as_begun(recipe: Recipe) -> tuple[Recipe, list[str]]:
         notes.append(f"This run began under other defaults, and goes on with its own settings: {' '.join(own)}.")
     for key in DATA_KEYS:
         file = Path(new[key]).resolve() if new[key] and old[key] else None
-        fate = file and file == Path(old[key]).resolve() and Path(old[key]).is_absolute() and _not_edited(file)
+        fate = file and file == Path(old[key]).resolve() and Path(old[key]).is_absolute() and not_edited(file)
         if fate and (found := find_data(folder, key)) not in (None, file):
             kept[key] = str(found)
             notes.append(
@@ -90,7 +90,7 @@ def check_folder(recipe: Recipe, inputs: Inputs | None = None) -> list[str]:
     return notes
 
 
-def _not_edited(file: Path) -> str | None:
+def not_edited(file: Path) -> str | None:
     """What may have become of a file, unless the user has edited it, and so expects to train on the edit."""
     if not file.exists():
         return "is gone"

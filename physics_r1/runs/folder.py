@@ -99,7 +99,7 @@ def record_start(
         for key in DATA_KEYS:
             if content := inputs.hashes[key]:
                 file, copy = Path(settings[key]).resolve(), own_copy(folder, content)
-                _copy_data(settings[key], copy)
+                copy_data(settings[key], copy)
                 # A copy only stands in, so that the run's first command still names its data.
                 if begun and file in (copy.resolve(), earlier_build(file.parent, content)):
                     settings[key] = moved(begun["recipe"], folder)[key]
@@ -136,7 +136,7 @@ def own_copy(folder: Path, content: str) -> Path:
     return folder / _OWN_COPIES / f"{content[:16]}.jsonl"
 
 
-def _copy_data(source: str, copy: Path) -> None:
+def copy_data(source: str, copy: Path) -> None:
     if not copy.is_file():
         problems = read_problems(source)
         # One that lacks a figure was dropped, and has to stay as it is to be dropped again.

@@ -26,6 +26,7 @@ from physics_r1.runtime.outputs import refuse_later_format
 
 FORMAT = 1
 FILE = "study.json"
+JobKind = Literal["pool", "base", "train", "eval", "report"]
 _SEED = re.compile(r"(?:^|[-_.])seed[-_=]?(\d+)(?=$|[-_.])")
 
 # Stored relative to the study's folder, so that a study can be moved or copied.
@@ -82,7 +83,7 @@ class Arm(BaseModel):
 
 
 class Job(BaseModel):
-    kind: Literal["pool", "base", "train", "eval", "report"]
+    kind: JobKind
     folder: _Place
     """It holds the log, `slurm-ID.log`."""
     id: str
@@ -121,6 +122,10 @@ def _evals_in(folder: Path) -> Iterator[tuple[Path, str, int | None, bool]]:
     return ((file.parent, *parse_eval_name(file.parent.name)) for file in folder.glob("*/eval.json"))
 
 
+def without_seed(name: str) -> str:
+    return _SEED.sub("", name).lstrip("-_.")
+
+
 def is_study(folder: Path) -> bool:
     """False for a lone run that was given no evals to wait for."""
     return (folder / FILE).is_file() or bool(_runs_in(folder))
@@ -148,19 +153,26 @@ def read_study(folder: Path) -> Study:
 
 
 def _runs_in(folder: Path) -> list[Path]:
-    """One that is still queued has only its receipt. An eval or a pool has its own script beside that."""
-    queued = (
-        file.parents[1] for file in folder.glob("*/job/submitted.json") if not file.with_name("job.sbatch").exists()
-    )
-    return sorted({*(file.parent for file in folder.glob("*/run.json")), *queued})
+    return sorted(filter(_is_run, folder.glob("*/")))
+
+
+def _is_run(folder: Path) -> bool:
+    """One that is still queued has only its job's receipt, as an eval or a pool may have. Their scripts differ."""
+    with suppress(OSError):
+        if (folder / "run.json").is_file():
+            return True
+        script = folder / "job" / "job.sbatch"
+        queued = script.with_name("submitted.json").is_file()
+        return queued and (not script.exists() or b" -m physics_r1 train " in script.read_bytes())
+    return False
 
 
 def _from_folders(folder: Path) -> Study | None:
     arms: dict[str, Arm] = {}
-    for place in [folder] * (folder / "run.json").is_file() + _runs_in(folder):
+    for place in [folder] * _is_run(folder) + _runs_in(folder):
         name, run = "" if place == folder else place.name, Run(folder=place, seed=None)
         if seed := _SEED.search(name):
-            name, run.seed = _SEED.sub("", name).lstrip("-_."), int(seed[1])
+            name, run.seed = without_seed(name), int(seed[1])
         with suppress(OSError, ValueError, KeyError, TypeError):  # Whoever opens the run reports that.
             recipe = json.loads((place / "run.json").read_bytes())["recipe"]
             run.seed, run.steps = int(recipe["seed"]), int(recipe["steps"])

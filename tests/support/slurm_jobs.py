@@ -1,6 +1,7 @@
 """Watches jobs on the Slurm that scripts/start_slurm.sh starts."""
 
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -28,16 +29,21 @@ def until(condition, what):
         time.sleep(0.1)
 
 
+def submitted(output):
+    """The jobs that `submit` says it has queued."""
+    return [Job(*found) for found in re.findall(r"^Submitted job (\w+).* Its log: (.*)/slurm-", output, re.MULTILINE)]
+
+
 class Job:
-    def __init__(self, number, run):
-        self.id, self.run = number, Path(run)
+    def __init__(self, number, folder):
+        self.id, self.folder, self.run = number, Path(folder), Path(folder).parent
 
     def field(self, name):
         return slurm("squeue", "-h", "-t", "all", "-j", self.id, "-O", f"{name}:40")
 
     @property
     def log(self):
-        path = self.run / "job" / f"slurm-{self.id}.log"
+        path = self.folder / f"slurm-{self.id}.log"
         return path.read_text() if path.exists() else ""
 
     @property

@@ -11,6 +11,7 @@ from huggingface_hub import constants
 
 from physics_r1.config import Recipe
 from physics_r1.config.cluster import Cluster
+from physics_r1.launch.checks.cluster import with_cluster_checks
 from physics_r1.launch.checks.findings import Finding, attempt, in_units
 from physics_r1.launch.checks.memory import check_cpu_memory, check_memory, estimate_memory
 from physics_r1.launch.checks.output_folder import check_output
@@ -38,7 +39,7 @@ def examine(recipe: Recipe, cluster: Cluster | None, example: Cluster | None = N
     settings: list[Finding] = []
     recipe = as_its_run(recipe, settings.append)
     settings += check_settings([recipe], layout, offline)
-    yield from settings
+    yield from with_cluster_checks(settings, cluster, [recipe]) if cluster else settings
     yield from _check_path(recipe, layout)
     if not layout.on_gpu:
         yield from _estimate_without_gpus(recipe, layout, example)

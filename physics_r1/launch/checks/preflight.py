@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,14 +29,16 @@ _GOLDS_PER_WORKER = 2000
 _MOST_WORKERS = 4  # A login node is shared.
 
 
-def check_settings(runs: Sequence[Recipe], layout: Layout, offline: bool) -> Iterator[Finding]:
+def check_settings(
+    runs: Sequence[Recipe], layout: Layout, offline: bool, coming: Container[str] = ()
+) -> Iterator[Finding]:
     """For pinned recipes. They read no data and write nothing."""
     yield from check_packages(runs, layout.on_gpu)
     for reward in dict.fromkeys(recipe.reward for recipe in runs):
         yield from attempt("reward", check_reward(reward))
     sized = [(recipe, architecture(recipe.model)) for recipe in runs]
     for recipe, model in sized:
-        yield from attempt("data", check_sources(recipe, offline))
+        yield from attempt("data", check_sources(recipe, offline, coming))
         yield from check_batch(recipe, layout)
         if recipe.sampler.resolved_kind(layout.on_gpu) != "transformers":
             yield from attempt("sampler", check_engine(recipe, layout, model))

@@ -1,6 +1,6 @@
 """A recipe's model and data: fetching them, pinning them to what was fetched, and saying what is missing."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -90,15 +90,18 @@ def pinned(recipe: Recipe) -> Recipe:
     return recipe.model_copy(update={"model": model, "data": recipe.data.model_copy(update=files)})
 
 
-def check_sources(recipe: Recipe, offline: bool) -> Iterator[Finding]:
-    """Whether everything is there, for a pinned recipe. Reads no data and uses no network."""
+def check_sources(recipe: Recipe, offline: bool, coming: Container[str] = ()) -> Iterator[Finding]:
+    """Whether everything is there, for a pinned recipe. Reads no data and uses no network.
+
+    The files that are `coming` will be written by an earlier job.
+    """
     yield from attempt("model", check_model(recipe.model, offline))
     if cause := unfit_to_train(known_config(recipe.model) or {}):
         yield Finding("error", "model", f"{recipe.model.name} {cause}.")
     for key, source in recipe.data.sources.items():
         if hub_dataset(source):
             yield Finding("error", "data", f"The dataset {source} is not in the cache. {_PREFETCH}")
-        elif not Path(source).is_file():
+        elif source not in coming and not Path(source).is_file():
             absent = f"There is no file {Path(source).absolute()}. Set data.{key}."
             yield Finding("error", "data", unbuilt_pool(Path(source)) or absent)
     if lacking := ", ".join(name for name in recipe.data.benchmarks if not cached_file(name)):

@@ -1,1 +1,1 @@
-"""Queues training runs, evals and data jobs on Slurm. Start with `submission.py`."""
+"""Queues studies, runs, evals and data jobs on Slurm, and says where they stand. Start with `planning.py`."""

@@ -1,21 +1,44 @@
-"""Talks to Slurm's commands, and remembers which job was queued for a folder."""
+"""Talks to Slurm's commands."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from data_gen.errors import InputError
-from data_gen.files import write_whole
 from physics_r1.runtime.errors import RunError
 
 _CLIENT_SETTINGS = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 _VARIABLES = {"time": "TIMELIMIT", "mem": "MEM_PER_NODE", "array": "ARRAY_INX", "requeue": "NO_REQUEUE"}
 """Where the variable that overrules an option is not named after it."""
+_ENDED = {
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+}
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A job as squeue shows it."""
+
+    name: str
+    state: str = "PENDING"
+    reason: str = "None"
+
+    @property
+    def live(self) -> bool:
+        return self.state not in _ENDED and self.reason != "DependencyNeverSatisfied"
 
 
 def require_sbatch() -> None:
@@ -26,13 +49,16 @@ def require_sbatch() -> None:
         )
 
 
-def sbatch(script: Path, array: bool, after: str | None = None) -> str:
-    """Queue the script and return the job's id. It logs beside the script, and waits for job `after` to end well."""
-    log = str(script.parent).replace("%", "%%") + ("/slurm-%A_%a.log" if array else "/slurm-%j.log")
-    # Slurm drops backslashes from this name. The script opens the run's log itself, so little is lost.
-    command = ["sbatch", "--parsable", f"--output={os.devnull if chr(92) in log else log}", str(script)]
-    if after:
-        command[-1:-1] = [f"--dependency=afterok:{after}", "--kill-on-invalid-dep=yes"]
+def sbatch(script: Path, log: str, needs: Sequence[str] = (), follows: Sequence[str] = ()) -> str:
+    """Queue the script and return the job's id.
+
+    It starts once the jobs that it `needs` have ended well, and those that it `follows` have ended in any way. If one
+    that it needs fails, Slurm drops it, where it would otherwise wait for ever.
+    """
+    # The script names the log too, unless the name holds what an #SBATCH line cannot.
+    command = ["sbatch", "--parsable", f"--output={log}", str(script)]
+    if waits := [":".join([kind, *jobs]) for kind, jobs in (("afterok", needs), ("afterany", follows)) if jobs]:
+        command[-1:-1] = [f"--dependency={','.join(waits)}", "--kill-on-invalid-dep=yes"]
     environment = _environment(_overruling(script))
     try:
         reply = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment)
@@ -50,14 +76,36 @@ def sbatch(script: Path, array: bool, after: str | None = None) -> str:
     return job[1]
 
 
-def queued_jobs() -> dict[str, str]:
-    """The names of all jobs that wait or run, by id. An array's tasks are listed as `12_0`."""
+def drop_pending(jobs: Sequence[str]) -> None:
+    """One that has started meanwhile runs on."""
+    if jobs:
+        with suppress(OSError):  # Then it runs before its successor, which finds the work done.
+            command = ["scancel", "--quiet", "--state=PENDING", *jobs]
+            subprocess.run(command, capture_output=True, env=_environment(_filters("SCANCEL_")))
+
+
+def listed_jobs(timeout: float | None = None) -> dict[str, Listed] | None:
+    """By id, all jobs that wait, run or have just ended. An array's tasks are `12_0`. None where there is no Slurm."""
     if not shutil.which("squeue"):
-        return {}
-    command = ["squeue", "--noheader", "--all", "--array", "--format=%i %j"]
-    filters = {name for name in os.environ if name.startswith("SQUEUE_")}  # They would hide jobs.
-    reply = subprocess.run(command, capture_output=True, text=True, errors="replace", env=_environment(filters))
-    return {job: name for job, _, name in (line.partition(" ") for line in reply.stdout.splitlines())}
+        return None
+    command = ["squeue", "--noheader", "--all", "--array", "--states=all", "--format=%i %j\t%T\t%r"]
+    environment = _environment(_filters("SQUEUE_"))
+    try:
+        reply = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", env=environment, timeout=timeout
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        raise RunError("Slurm does not answer, so it is not known which jobs are queued.") from None
+    if reply.returncode:
+        said = " ".join(reply.stderr.split()) or f"status {reply.returncode}"
+        raise RunError(f"squeue failed ({said}), so it is not known which jobs are queued.")
+    lines = (line.partition(" ") for line in reply.stdout.splitlines())
+    return {job: Listed(*fields.rsplit("\t", 2)) for job, _, fields in lines}
+
+
+def _filters(prefix: str) -> set[str]:
+    """A user's defaults would hide jobs."""
+    return {name for name in os.environ if name.startswith(prefix)}
 
 
 def _overruling(script: Path) -> set[str]:
@@ -74,31 +122,3 @@ def _environment(without: set[str]) -> dict[str, str]:
         for name, value in os.environ.items()
         if name not in without and (not (inside_job and name.startswith("SLURM_")) or name in _CLIENT_SETTINGS)
     }
-
-
-def write_receipt(folder: Path, job: str, name: str) -> None:
-    # The job is queued by now, and the command's own lock still keeps a second one out.
-    with suppress(OSError):
-        write_whole(_receipt(folder), json.dumps({"id": job, "name": name}) + "\n")
-
-
-def active_jobs(folders: Sequence[Path]) -> dict[Path, str]:
-    """The job that waits or runs for each folder that has one."""
-    receipts = {}
-    for folder in folders:
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            receipt = json.loads(_receipt(folder).read_bytes())
-            receipts[receipt["id"], receipt["name"]] = folder
-    return {receipts[job]: job[0] for job in queued_jobs().items() if job in receipts} if receipts else {}
-
-
-def refuse_second_job(folders: Sequence[Path], setting: str) -> None:
-    for folder, job in active_jobs(folders).items():
-        raise InputError(
-            f"Job {job} is already queued or running for {folder}. "
-            f"Wait for it, run `scancel {job}`, or choose another {setting}."
-        )
-
-
-def _receipt(folder: Path) -> Path:
-    return folder / "job" / "submitted.json"

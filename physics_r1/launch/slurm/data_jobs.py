@@ -1,15 +1,19 @@
 """Checks and queues `curriculum` and `pool`, and fetches what a pool needs."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from data_gen.errors import InputError
+from data_gen.files import file_hash
 from data_gen.llm import parse_endpoint
 from data_gen.problem import read_problems
 from data_gen.sources.formats import find_format
 from data_gen.sources.source import fetch_copy
 from data_gen.tables.rows import hub_dataset
+from physics_r1.config import Recipe
 from physics_r1.config.cluster import Cluster
 from physics_r1.config.pool import PoolRecipe
 from physics_r1.hub.datasets import fetch_dataset
@@ -28,6 +32,7 @@ from physics_r1.pool.sources import local_copy
 from physics_r1.pool.stages import Unfinished
 from physics_r1.problems.benchmarks import cached_file, fetch_benchmark, load_benchmark
 from physics_r1.rollouts.model_spec import find_model
+from physics_r1.runs.evals import eval_name
 
 
 def curriculum_job(job: Job) -> CommandJob:
@@ -51,6 +56,29 @@ def pool_job(recipe: PoolRecipe, until: str | None) -> CommandJob:
     return CommandJob(
         plan.folder, "output_dir", lambda *given: attempt("data", _check_pool(plan, until, *given)), stores
     )
+
+
+def check_study_pool(recipe: PoolRecipe, runs: Sequence[Recipe], cluster: Cluster, fetch: bool) -> Iterator[Finding]:
+    """The runs' own check for leaks has to wait for the pool, and would then stop them all."""
+    yield from pool_job(recipe, None).check(cluster, fetch)
+    audited = {eval_name(name_and_copy(entry)[0]) for entry in recipe.audit.against}
+    for name in dict.fromkeys(name for run in runs for name in run.data.benchmarks):
+        if eval_name(name) not in audited:
+            text = f"The pool is not audited against {name}, and the runs will not start if it holds such a problem."
+            yield Finding("warning", "leaks", f"{text} Add it to audit.against in the pool's recipe.")
+
+
+def is_built(recipe: PoolRecipe) -> bool:
+    """Whether `pool` would leave the pool as it is. It uses no network."""
+    plan = Plan(recipe)
+    sources = [local_copy(name, each) for name, each in recipe.sources.items() if each.path]
+    benchmarks = [copy or cached_file(name) for name, copy in map(name_and_copy, recipe.audit.against)]
+    with suppress(Unfinished, OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((plan.folder / "manifest.json").read_bytes())
+        whole = all(file_hash(plan.folder / name) == file["sha256"] for name, file in manifest["files"].items())
+        if whole and all([*sources, *benchmarks]) and manifest["recipe"]["split"] == recipe.split.model_dump():
+            return [done.sha256 for done in plan.run(read_only=True)] == [each["sha256"] for each in manifest["stages"]]
+    return False
 
 
 def prefetch_pool(recipe: PoolRecipe) -> Iterator[Finding]:

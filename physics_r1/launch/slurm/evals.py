@@ -1,6 +1,9 @@
-"""Checks and queues evals: alone, or after the job that trains their model."""
+"""Checks evals before they are queued, and words those of a study's runs and of its base model."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,17 +12,18 @@ from data_gen.llm import parse_endpoint
 from data_gen.tables.rows import hub_dataset
 from physics_r1.config import Recipe, schema
 from physics_r1.config.cluster import Cluster
-from physics_r1.evaluation.collection import open_collection
+from physics_r1.evaluation.collection import open_collection, problems_of
 from physics_r1.evaluation.folder import EvalFolder
 from physics_r1.evaluation.options import Options
-from physics_r1.launch.checks.findings import Finding, Tell, attempt
+from physics_r1.evaluation.plan import planned
+from physics_r1.launch.checks.findings import Finding, attempt
 from physics_r1.launch.checks.sources import check_model, not_cached
-from physics_r1.launch.slurm.commands import active_jobs
-from physics_r1.launch.slurm.script import job_name
-from physics_r1.launch.slurm.submission import CommandJob, Queued, queue_command
+from physics_r1.launch.slurm.receipts import Queue
+from physics_r1.launch.slurm.submission import CommandJob
 from physics_r1.problems.benchmarks import cached_file, load_benchmark, named_source
-from physics_r1.problems.questions import chosen_problems
 from physics_r1.rollouts.model_spec import find_model, overridden, plain_recipe
+from physics_r1.runs.checkpoints import Checkpoints
+from physics_r1.runs.evals import eval_name
 
 _WITHOUT_INTERNET = (
     "Leave it out of the job, and run `physics-r1 eval` with it on the login node: what has been sampled is kept."
@@ -27,20 +31,116 @@ _WITHOUT_INTERNET = (
 
 
 def eval_job(options: Options) -> CommandJob:
-    check, training = partial(_check_eval, options), partial(_training_job, options)
-    return CommandJob(options.out.absolute(), "--out", check, waits_for=training)
+    training = _training_job(options)
+    check = partial(_check_eval, options, training)
+    return CommandJob(options.out.absolute(), "--out", check, needs=[training] if training else [])
 
 
-def _check_eval(options: Options, cluster: Cluster, fetch: bool) -> Iterator[Finding]:
-    if not options.data:
-        yield from check_benchmarks([options.benchmark], cluster, fetch)
-    if job := _training_job(options):
-        yield Finding("ok", "model", f"{options.model} is trained by job {job}, for which the eval waits.")
-    names = [*([options.model] if options.model and not job else []), *options.judge]
-    for name in names:
-        choice = options.checkpoint if name == options.model else None
-        yield from attempt("model", check_named_model(name, choice, cluster, fetch, _WITHOUT_INTERNET))
-    yield from attempt("folder", _check_folder(options, waits=bool(job)))
+@dataclass(frozen=True)
+class StudyEvals:
+    """What `submit` was told with `--eval`."""
+
+    options: Options
+    """Its model and its folder are stand-ins."""
+    flags: Sequence[str]
+    """The options of `eval`, as words."""
+    with_base: bool
+
+    @property
+    def checkpoints(self) -> list[str]:
+        choices = [choice.strip().lower() for choice in (self.options.checkpoint or "last").split(",")]
+        for choice in choices:
+            if not (choice in ("last", "best", "all") or (choice.isascii() and choice.isdecimal())):
+                raise InputError(
+                    f"--checkpoint cannot be '{choice}'. Give last, best, all or steps, such as all,best. "
+                    "The base model is evaluated in any case."
+                )
+        return list(dict.fromkeys(str(int(choice)) if choice.isdecimal() else choice for choice in choices))
+
+    def of_run(self, run: Recipe) -> Options:
+        """A run that goes on later gets new folders, as they are named by their step."""
+        choices = list(dict.fromkeys(str(run.steps) if each == "last" else each for each in self.checkpoints))
+        options = self._of(run, run.output_dir, Path(run.output_dir) / "evals", [])
+        if len(choices) == len(options.benchmarks) == 1 and choices != ["all"]:
+            best = choices == ["best"]
+            name = eval_name(options.benchmark, run.steps if best else int(choices[0]), best)
+            options = replace(options, out=options.out / name)
+        return replace(options, checkpoint=",".join(choices))
+
+    def of_base(self, run: Recipe, folder: Path) -> Options:
+        """The untrained model, asked as the run asks it. The run need not have begun."""
+        own = plain_recipe(schema.Model(name=run.model.name))
+        with suppress(InputError):  # The run's checks report that.
+            own = find_model(run.model.name).recipe
+        keys = {"model": {"revision", "dtype"}, "prompt": schema.Prompt.model_fields.keys() - {"max_tokens"}}
+        unset, wanted = (recipe.model_dump(mode="json", include=keys) for recipe in (own, run))
+        overrides = [
+            f"{section}.{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            for section in wanted
+            for key, value in wanted[section].items()
+            if value != unset[section][key]
+        ]
+        out = folder if self.options.further else folder / eval_name(self.options.benchmark)
+        return self._of(run, run.model.name, out, overrides)
+
+    def arguments(self, options: Options) -> list[str]:
+        model = ["--model", str(options.model), *(["--checkpoint", options.checkpoint] if options.checkpoint else [])]
+        return ["eval", *options.benchmarks, *model, "--out", str(options.out), *self.flags, *options.overrides]
+
+    def check(self, runs: Sequence[Recipe], coming: set[str], cluster: Cluster, fetch: bool) -> Iterator[Finding]:
+        """The benchmarks that are `coming` will be written by the pool's job."""
+        names = [name for name in self.options.benchmarks if name not in coming]
+        if self.options.data:
+            yield Finding("warning", "leaks", f"With --data, the pool is not checked for problems of {names[0]}.")
+        else:
+            yield from check_benchmarks(names, cluster, fetch)
+        for judge in self.options.judge:
+            yield from attempt("model", check_named_model(judge, None, cluster, fetch, _WITHOUT_INTERNET))
+        yield from attempt("eval", _check_overrides(self.options))
+        for run in runs:
+            yield from self._check_checkpoints(run)
+
+    def _of(self, run: Recipe, model: str, out: Path, overrides: list[str]) -> Options:
+        # A model that needed several GPUs for an engine in training needs them here too.
+        engine = [f"sampler.tensor_parallel={size}"] if (size := run.sampler.tensor_parallel) > 1 else []
+        overrides = [*overrides, *engine, *self.options.overrides]
+        return replace(self.options, model=model, out=out, checkpoint=None, overrides=overrides)
+
+    def _check_checkpoints(self, run: Recipe) -> Iterator[Finding]:
+        every, keep = run.checkpoint.every, run.checkpoint.keep
+        saved = [*(range(every, run.steps, every) if every else ()), run.steps]
+        advice = f"To keep all {len(saved)}, set checkpoint.keep={run.steps}."
+        for choice in self.checkpoints:
+            if choice == "best" and not (run.data.validation or run.data.validation_size):
+                yield Finding("error", "eval", "A run without validation problems has no best checkpoint.")
+            elif choice == "all" and keep < len(saved):
+                yield Finding("warning", "eval", f"A run keeps only its last {keep} checkpoints and its best. {advice}")
+            elif choice.isdecimal() and not Checkpoints(Path(run.output_dir)).path(int(choice)).is_dir():
+                if int(choice) not in saved:
+                    text = (
+                        f"No checkpoint is saved at step {choice}, with steps={run.steps} and checkpoint.every={every}."
+                    )
+                    yield Finding("error", "eval", text)
+                elif int(choice) not in saved[-keep:]:
+                    yield Finding("error", "eval", f"The checkpoint of step {choice} will have been removed. {advice}")
+
+
+def have_finished(options: Options) -> bool:
+    """All the evals of one command."""
+    with suppress(InputError):  # A checkpoint is missing, which the job will say.
+        return all(EvalFolder(each.out).finished() for each in planned(options))
+    return False
+
+
+def check_folders(options: Options) -> Iterator[Finding]:
+    """Whether the evals of one command can begin or go on in their folders. Their model must be there."""
+    for each in planned(options):
+        folder = EvalFolder(each.out)
+        folder.refuse_foreign_files(each.responses)
+        if each.data or cached_file(each.benchmark):
+            benchmark = load_benchmark(each.benchmark, each.data)
+            problems_of(benchmark, open_collection(each, benchmark, folder).description)
+    yield from ()
 
 
 def check_benchmarks(names: Sequence[str], cluster: Cluster, fetch: bool) -> Iterator[Finding]:
@@ -53,7 +153,7 @@ def check_benchmarks(names: Sequence[str], cluster: Cluster, fetch: bool) -> Ite
 
     for name in names:
         yield from attempt("benchmark", check(name))
-    if len(set(map(_folder_name, names))) < len(names):
+    if len(set(map(eval_name, names))) < len(names):
         yield Finding("error", "benchmark", "Two benchmarks have one name, and would share a folder. Rename one.")
 
 
@@ -69,56 +169,40 @@ def check_named_model(
         endpoint.key()
 
 
-def naming_benchmarks(run: Recipe, benchmarks: Sequence[str]) -> Recipe:
-    """The run with these in `data.benchmarks`, so that every check of those covers them."""
-    files = (str(path.resolve()) if (path := Path(name).expanduser()).is_file() else name for name in benchmarks)
-    return run.with_keys("data", benchmarks=list(dict.fromkeys([*run.data.benchmarks, *files])))
+def _check_eval(options: Options, training: str | None, cluster: Cluster, fetch: bool) -> Iterator[Finding]:
+    def check_models() -> Iterator[Finding]:
+        for choice in dict.fromkeys(each.checkpoint for each in planned(options)):
+            yield from check_named_model(str(options.model), choice, cluster, fetch, _WITHOUT_INTERNET)
+
+    if not options.data:
+        yield from check_benchmarks(options.benchmarks, cluster, fetch)
+    if training:
+        yield Finding("ok", "model", f"{options.model} is trained by job {training}, for which the eval waits.")
+    elif options.model:
+        yield from attempt("model", check_models())
+    for judge in options.judge:
+        yield from attempt("model", check_named_model(judge, None, cluster, fetch, _WITHOUT_INTERNET))
+    yield from attempt("folder", _check_overrides(options) if training else check_folders(options))
 
 
-def chained_evals(runs: Sequence[Recipe], benchmarks: Sequence[str]) -> Iterator[tuple[Path, Path, list[str]]]:
-    """Each run's folder, its eval's folder and the command. A run that goes on later gets new folders."""
-    for run in runs:
-        for name in benchmarks:
-            out = Path(run.output_dir) / "evals" / f"{_folder_name(name)}-step-{run.steps}"
-            model = ["--model", run.output_dir, "--checkpoint", str(run.steps)]
-            # A model that needed several GPUs for an engine in training needs them here too.
-            shared = run.sampler.tensor_parallel > 1
-            engine = [f"sampler.tensor_parallel={run.sampler.tensor_parallel}"] if shared else []
-            yield Path(run.output_dir), out, ["eval", name, *model, "--out", str(out), *engine]
-
-
-def queue_after_training(
-    runs: Sequence[Recipe], benchmarks: Sequence[str], cluster: Cluster, tell: Tell
-) -> Iterator[Queued]:
-    chained = list(chained_evals(runs, benchmarks))
-    jobs = active_jobs([folder for run, out, _ in chained for folder in (run, out)])
-    for run, out, arguments in chained:
-        if out in jobs or (out / "summary.json").exists():
-            tell(Finding("ok", "folder", f"{out} {'is queued' if out in jobs else 'has finished'}, and is left out."))
-        else:
-            yield queue_command(arguments, cluster, out, jobs.get(run))
-
-
-def _folder_name(benchmark: str) -> str:
-    source = named_source(benchmark)
-    return source.name if source else job_name(Path(Path(benchmark).stem))
+def _check_overrides(options: Options) -> Iterator[Finding]:
+    """All that can be checked before the model is there."""
+    EvalFolder(options.out).refuse_foreign_files()
+    overridden(plain_recipe(schema.Model(name=str(options.model))), options.overrides)
+    yield from ()
 
 
 def _training_job(options: Options) -> str | None:
-    """A checkpoint that is there already needs no waiting for."""
+    """Checkpoints that are there already need no waiting for."""
     if not options.model or parse_endpoint(options.model):
         return None
-    run, choice = Path(options.model).expanduser(), options.checkpoint or "last"
-    saved = choice.isdecimal() and (run / "checkpoints" / f"step-{int(choice):06d}").is_dir()
-    return None if saved or (choice == "base" and (run / "run.json").exists()) else active_jobs([run]).get(run)
+    run = Path(options.model).expanduser()
 
+    def is_there(choice: str) -> bool:
+        saved = choice.isdecimal() and Checkpoints(run).path(int(choice)).is_dir()
+        return saved or (choice == "base" and (run / "run.json").exists())
 
-def _check_folder(options: Options, waits: bool) -> Iterator[Finding]:
-    folder = EvalFolder(options.out)
-    folder.refuse_foreign_files(options.responses)
-    if waits:
-        overridden(plain_recipe(schema.Model(name=str(options.model))), options.overrides)
-    elif options.data or cached_file(options.benchmark):
-        benchmark = load_benchmark(options.benchmark, options.data)
-        chosen_problems(benchmark.name, benchmark.problems, open_collection(options, benchmark, folder).description)
-    yield from ()
+    if all(is_there(choice.strip()) for choice in (options.checkpoint or "last").split(",")):
+        return None
+    receipt = Queue().live(run / "job")
+    return receipt.id if receipt else None

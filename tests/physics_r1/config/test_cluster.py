@@ -3,6 +3,7 @@ import pytest
 from data_gen.errors import InputError
 from physics_r1.config import load_recipe
 from physics_r1.config.cluster import Cluster, load_cluster
+from physics_r1.launch.checks.cluster import with_cluster_checks
 from physics_r1.launch.layout import array_layout, cluster_layout
 
 
@@ -46,6 +47,13 @@ def test_names_stay_as_typed(read):
         ("sampling_nodes: 1", "Set it to 2 or more"),
         ('account: "a\\n#SBATCH --hold"', "cannot hold a line break"),
         ("sbatch: [--nodes=4]", "use the key 'nodes'"),
+        ("gpu_type: gpu:h100:8", "write only the type"),
+        ("gpus_per_node: 0\ngpu_type: h100", "needs GPUs"),
+        ("image: a.sif", "Did you mean 'container'"),
+        ("container_mounts: /data", "name the image"),
+        ("container: a.sif\ncontainer_runtime: docker", "'container_runtime' cannot be"),
+        ("local_disk: /a $(touch made)", "without spaces"),
+        ("array_limit: 0", "'array_limit' cannot be"),
         ("sbatch: [-q high]", "as --name=value"),
         ("setup:\n  - echo a: b", "Put quotes around"),
     ],
@@ -53,6 +61,33 @@ def test_names_stay_as_typed(read):
 def test_a_mistake_is_named_with_its_file_and_its_mend(read, text, message):
     with pytest.raises(InputError, match=rf"c\.yaml.*{message}"):
         read(text)
+
+
+def test_an_image_is_found_beside_the_cluster_file_and_names_its_runtime(read, tmp_path):
+    (tmp_path / "mine.sif").touch()
+    assert (read("container: mine.sif").container, read("container: mine.sif").runtime) == (
+        str(tmp_path / "mine.sif"),
+        "apptainer",
+    )
+    assert [read(f"container: {image}").runtime for image in ("a.sqsh", "example.org#lab/a:1")] == ["pyxis"] * 2
+    assert read("container: docker://lab/a\ncontainer_runtime: Apptainer").runtime == "apptainer"
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("memory: 700G", []),
+        ("memory: 0\ncpus_per_node: 32", []),
+        ("sbatch: --mem-per-gpu=80G", []),
+        ("", ["asks for no memory"]),
+        ("memory: 700G\ntime: 24", ["is 24 minutes to Slurm. For hours, write 24:00:00"]),
+        ("memory: 700G\ncpus_per_node: 16", ["Set cpus_per_node to 32"]),
+        ("memory: 700G\ncontainer: absent.sif", ["There is no image absent.sif"]),
+    ],
+)
+def test_what_was_hardly_meant_is_pointed_out(read, text, said):
+    findings = list(with_cluster_checks([], read(text), [load_recipe("qwen3-vl-8b")]))
+    assert all(words in finding.text for words, finding in zip(said, findings, strict=True))
 
 
 def test_a_key_written_into_the_set_up_is_refused_and_not_repeated(read):

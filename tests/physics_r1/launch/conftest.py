@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -107,6 +108,66 @@ class Project:
 
     def submit(self, *arguments, **options):
         return self.command("submit", "tiny.yaml", "--cluster", "cluster.yaml", *arguments, **options)
+
+
+class PretendSlurm:
+    """Its jobs wait until a test ends them."""
+
+    def __init__(self, project):
+        self.folder = project.folder / "slurm"
+        self.folder.mkdir()
+        (self.folder / "queue").touch()
+        project.program(
+            "sbatch",
+            f"""cd {self.folder}; script=${{@: -1}}
+            if [[ -e refuse ]] && grep -qf refuse "$script"; then echo QOSMinGRES >&2; exit 1; fi
+            echo "$*" >>calls; id=$(wc -l <calls); cp "$script" "$id.sbatch"
+            name=$(sed -n 's/^#SBATCH --job-name=//p' "$script" | tail -n 1)
+            last=$(sed -n 's/^#SBATCH --array=0-\\([0-9]*\\).*/\\1/p' "$script")
+            for job in $([[ $last ]] && seq -f "${{id}}_%g" 0 "$last" || echo "$id"); do
+                printf '%s %s\\tPENDING\\tPriority\\n' "$job" "$name" >>queue
+            done
+            echo "$id"
+            """,
+        )
+        project.program("squeue", f"cat {self.folder}/queue")
+        project.program("scancel", f'for job in "${{@:3}}"; do sed -i "/^$job .*PENDING/d" {self.folder}/queue; done')
+
+    @property
+    def waits(self):
+        """By job, its dependencies."""
+        calls = (self.folder / "calls").read_text().splitlines() if (self.folder / "calls").exists() else []
+        return {number: "".join(re.findall(r"--dependency=(\S+)", call)) for number, call in enumerate(calls, 1)}
+
+    @property
+    def queue(self):
+        return [line.split()[0] for line in (self.folder / "queue").read_text().splitlines()]
+
+    def script(self, job):
+        return (self.folder / f"{job}.sbatch").read_text()
+
+    def set(self, job, state, reason="None"):
+        queue = self.folder / "queue"
+        queue.write_text(re.sub(rf"(?m)^({job} \S+)\t.*", rf"\1\t{state}\t{reason}", queue.read_text()))
+
+    def end(self, job, job_folder=None, said="Finished."):
+        """It leaves the queue, and a log if it had started."""
+        queue = self.folder / "queue"
+        queue.write_text(re.sub(rf"(?m)^{job} .*\n", "", queue.read_text()))
+        if job_folder:
+            *before, last = said.split("\n")
+            stamp = "[2026-01-02 03:04:05]"
+            lines = [f"{stamp} Job {job} starts on node, after 0 restarts.", *before, f"{stamp} {last}" * bool(last)]
+            (job_folder / f"slurm-{job}.log").write_text("\n".join(lines) + "\n")
+
+
+@pytest.fixture
+def pretend(project, desk, monkeypatch):  # noqa: F811
+    """For `desk.command`. Grading the golds takes a process, and has tests of its own."""
+    slurm = PretendSlurm(project)
+    monkeypatch.setenv("PATH", project.environment["PATH"])
+    monkeypatch.setattr("physics_r1.launch.slurm.planning.check_records", lambda runs: ())
+    return slurm
 
 
 @pytest.fixture

@@ -213,7 +213,7 @@ def test_a_run_keeps_the_defaults_that_it_began_under_but_a_choice_is_refused(st
 def test_the_runs_of_a_sweep_keep_theirs_too_and_a_new_run_keeps_no_choice_that_was_left_out(study):
     begin("output_dir=run/seed-1", "seed=1")
     as_first_released("run/seed-1")
-    runs = [as_its_run(run, print) for run in expand("study.yaml", [], "1,2", [])]
+    runs = [as_its_run(each.recipe, print) for each in expand("study.yaml", [], "1,2", [])]
     assert [run.algorithm.overlong_penalty for run in runs] == [1, 0.5]
     begin("output_dir=new", "algorithm.overlong_penalty=1")
     assert "overlong_penalty was 1.0 and is now 0.5" in refusal("output_dir=new")

@@ -17,7 +17,7 @@ STONE = {"problem": "A stone falls from a cliff that is 45 m high. How long does
 def queue(project, desk, monkeypatch):
     """A Slurm on which jobs wait for ever. Returns the options of each sbatch so far."""
     project.program("sbatch", 'echo "$*" >>sbatch.log; wc -l <sbatch.log')
-    project.program("squeue", "[[ -e sbatch.log ]] && echo '1 tiny'")
+    project.program("squeue", "[[ -e sbatch.log ]] && echo '2 tiny'")
     monkeypatch.setenv("PATH", project.environment["PATH"])
     log = project.folder / "sbatch.log"
     return lambda: log.read_text().splitlines() if log.exists() else []
@@ -42,8 +42,8 @@ def test_evals_wait_for_the_job_that_trains(project, desk, queue):
     desk.command("submit", "tiny.yaml", *CLUSTER, "--eval", "exam.jsonl")
     assert f"benchmarks: [{project.folder}/exam.jsonl]" in (project.run / "job/job.sbatch").read_text()
     desk.command("submit", "eval", "exam.jsonl", "--model", "runs/tiny", "--out", "later", *CLUSTER)
-    assert ["--dependency=afterok:1 " in options for options in queue()] == [False, True, True]
-    script = (project.run / "evals/exam-step-2/job/job.sbatch").read_text()
+    assert ["--dependency=afterok:2 " in options for options in queue()] == [False, False, True, False, True]
+    script = (project.run / "job/eval/job.sbatch").read_text()
     assert f"eval exam.jsonl --model {shlex.quote(str(project.run))} --checkpoint 2" in script
 
 

@@ -11,11 +11,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from slurm_jobs import Job, require_slurm, slurm, until
+from slurm_jobs import Job, require_slurm, slurm, submitted, until
 
 from physics_r1.config import load_recipe
 from physics_r1.config.cluster import Cluster
 from physics_r1.launch.slurm.script import render_script
+from physics_r1.runs.failure import cause_of
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +49,7 @@ def submit(project, jobs):
         reply = project.submit(*arguments)
         assert reply.returncode == 0, reply.stderr
         numbers = re.findall(r"^Submitted job (\S+)\. ", reply.stdout, re.MULTILINE)
-        new = [Job(number, run) for number, run in zip(numbers, runs, strict=True)]
+        new = [Job(number, run / "job") for number, run in zip(numbers, runs, strict=True)]
         jobs.extend(new)
         return new
 
@@ -66,12 +67,14 @@ def stand_in(tmp_path, jobs, monkeypatch):
         recipe = load_recipe("qwen3-vl-8b", [f"output_dir={run}", *overrides])
         with monkeypatch.context() as patch:
             patch.setattr(sys, "executable", str(program))
-            script = render_script([recipe], Cluster(**{"gpus_per_node": 0} | cluster), run)
+            nodes = Cluster(**{"gpus_per_node": 0, "container_python": str(program)} | cluster)
+            script = render_script([recipe], nodes, run).text
+        (run / "job").mkdir(parents=True)
         environment = os.environ | {"NOTES": str(run.with_suffix(".notes")), "RUN": str(run)}
         number = subprocess.check_output(
             ["sbatch", "--parsable"], input=script, text=True, cwd=tmp_path, env=environment
         )
-        jobs.append(Job(number.strip(), run))
+        jobs.append(Job(number.strip(), run / "job"))
         return jobs[-1]
 
     return start
@@ -152,6 +155,9 @@ def test_a_job_whose_gpus_do_not_start_fails_with_the_driver_that_it_needs(proje
     assert job.settled() == "FAILED"
     assert "CUDA does not start" in job.log and "driver" in job.log
     assert "Traceback" not in job.log and not steps(project.run)
+    shown = project.command("status", project.run).stdout
+    assert "tiny: This job asked for GPUs, but CUDA does not start" in shown
+    assert "To continue: physics-r1 submit tiny.yaml --cluster cluster.yaml\n" in shown
 
 
 def test_a_refused_submission_shows_slurms_reason(project, jobs):
@@ -171,11 +177,13 @@ def test_scancel_lets_the_run_save_and_does_not_requeue(stand_in):
 
 @pytest.mark.parametrize("status", [1, 2])
 def test_one_failed_rank_fails_the_job_though_the_others_then_ask_for_a_requeue(stand_in, status):
-    failing = f'until grep -qs started "$NOTES"; do sleep 0.1; done; exit {status}'
-    job = stand_in(f"if ((RANK)); then {failing}; fi; stoppable", nodes=2)
+    failing = f'until grep -qs started "$NOTES"; do sleep 0.1; done; echo "Error: Mine."; exit {status}'
+    job = stand_in(f'echo "Rank $RANK here."; if ((RANK)); then {failing}; fi; stoppable', nodes=2)
     assert job.settled() == "FAILED"
     assert "saved" in job.notes
-    assert f"Failed with status {status}." in job.log
+    assert f"Failed with status {status}." in job.log and cause_of(job.run) == "Mine."
+    first, second = ((job.folder / f"rank-{job.id}-{rank}.log").read_text() for rank in (0, 1))
+    assert "Rank 0 here." in first and second.startswith("Rank 1 here.\nError: Mine.")
 
 
 def test_a_job_that_is_warned_before_python_listens_requeues_until_it_has_idled_three_times(stand_in):
@@ -256,27 +264,31 @@ def test_sampling_nodes_run_servers_on_their_own_gpus_and_a_dead_one_ends_the_jo
     assert "A vLLM server ended" in job.log
 
 
-def test_an_eval_follows_its_training_job(project, jobs):
-    project.cluster(cpus_per_node=1, setup=["renice -n 19 $$"])
-    reply = project.submit("steps=1", "data.allow_leaks=true", "--eval", "pool.jsonl")
-    out = project.run / "evals" / "pool-step-1"
-    training, evaluation = map(Job, re.findall(r"Submitted job (\d+)", reply.stdout), (project.run, out))
-    jobs += [training, evaluation]
-    assert f"afterok:{training.id}" in evaluation.field("Dependency")
-    assert (training.settled(), evaluation.settled()) == ("COMPLETED", "COMPLETED"), evaluation.log
-    summary = json.loads((out / "summary.json").read_text())
-    assert (summary["n"], summary["counts"]["missing"]) == (10, 0)
-    assert summary["sampling"]["model"] == str(project.run / "checkpoints" / "step-000001")
+def test_what_waits_for_a_failed_pool_leaves_the_queue_and_the_report_is_still_written(project, jobs):
+    (project.folder / "mine.yaml").write_text("sources.book.path: pool.jsonl")
+    (project.folder / "exam.jsonl").write_text('{"problem": "How high is the tower?", "answer": "3 m"}')
+    project.cluster(cpus_per_node=1, setup=["[[ $SLURM_JOB_NAME == *-report ]]"])
+    reply = project.submit("--pool", "mine.yaml", "--seeds", "1,2", "--eval", "exam.jsonl", "--no-base")
+    jobs += submitted(reply.stdout)
+    assert len(jobs) == 6, reply.stderr
+    assert jobs[-1].settled() == "COMPLETED", jobs[-1].log
+    status = json.loads(project.command("status", project.run, "--json").stdout)
+    assert [each["state"] for each in status["runs"]] == ["cancelled"] * 2
+    assert [each["state"] for each in status["jobs"]] == ["failed", "cancelled", "cancelled", "finished"]
+    assert "A set-up line of the cluster file failed" in status["jobs"][0]["cause"] and status["report"]
 
 
-def test_a_pool_that_was_begun_on_the_login_node_is_filtered_in_a_job(project, jobs):
-    project.cluster(cpus_per_node=1, setup=["renice -n 19 $$"])
-    (project.folder / "mine.yaml").write_text("sources.book.path: pool.jsonl\ncurriculum.recipe: tiny.yaml")
-    assert project.command("pool", "mine.yaml", "--until", "audit").returncode == 0
-    reply = project.command("submit", "pool", "mine.yaml", "--cluster", "cluster.yaml")
-    assert "To run: curriculum." in reply.stderr
-    jobs.append(job := Job(re.findall(r"Submitted job (\d+)", reply.stdout)[0], project.folder / "pools" / "mine"))
-    assert job.settled() == "COMPLETED", job.log
-    assert "deduplicate: kept 10 of 10 (cached)" in job.log
-    kept = (job.run / "train.jsonl").read_text().splitlines()
-    assert kept and all(0 < json.loads(line)["metadata"]["pass_count"] < 4 for line in kept)
+@pytest.mark.skipif(not shutil.which("apptainer"), reason="needs Apptainer")
+def test_a_rank_runs_in_an_apptainer_image_and_hears_the_warning_there(stand_in, tmp_path):
+    # The image is empty, and borrows this machine's programs.
+    image = tmp_path / "image"
+    for name in "usr", "etc", "tmp", "proc", "sys", "dev", "var/tmp", "only-in-the-image":
+        (image / name).mkdir(parents=True)
+    for name in "bin", "lib", "lib64":
+        (image / name).symlink_to(f"usr/{name}")
+    keys = {"container": str(image), "container_mounts": ["/usr", str(tmp_path)]}
+    job = stand_in('note "$(ls -d /only-in*) $RANK $(grep -c ^steps: "$5")"; stoppable', **keys)
+    until(lambda: "started" in job.notes or "Failed" in job.log, "the start")
+    job.warn()
+    assert job.settled() == "PENDING", job.log
+    assert job.notes == ["/only-in-the-image 0 1", "started", "saved"]

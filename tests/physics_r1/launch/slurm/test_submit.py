@@ -11,7 +11,8 @@ from PIL import Image
 from data_gen.errors import InputError
 from physics_r1.config import load_recipe
 from physics_r1.config.cluster import Cluster
-from physics_r1.launch.slurm import commands, submission
+from physics_r1.launch.slurm import commands, planning, submission
+from physics_r1.launch.slurm.design import Request, design
 from physics_r1.runs.folder import record_start
 from physics_r1.runs.provenance import input_hashes
 from physics_r1.runtime.errors import RunError
@@ -90,9 +91,9 @@ def test_every_mistake_is_listed_at_once_and_nothing_is_queued(project, sbatch):
 
 def queue(project, *overrides):
     told = []
-    recipe = load_recipe("tiny.yaml", overrides)
     try:
-        submission.submit([recipe], Cluster(gpus_per_node=0, offline=True), Path(recipe.output_dir), told.append)
+        cluster = Cluster(gpus_per_node=0, offline=True)
+        planning.submit(design(Request("tiny.yaml", overrides)), cluster, told.append, lambda step: None)
     except InputError as error:
         told.append(error)
     return "\n".join(map(str, told))
@@ -145,30 +146,39 @@ def test_a_full_disk_is_named_and_nothing_is_queued(project, sbatch, monkeypatch
 @pytest.mark.parametrize("answer", ["41", "41;cluster", "Welcome, you have 900 hours\nSubmitted batch job 41"])
 def test_the_job_id_is_found_among_what_a_site_prints(sbatch, tmp_path, answer):
     sbatch(f"echo '{answer}'")
-    assert commands.sbatch(tmp_path / "script", array=False) == "41"
+    assert commands.sbatch(tmp_path / "script", "log") == "41"
 
 
 def test_a_refusal_gives_slurms_reason(sbatch, tmp_path):
     sbatch("echo 'sbatch: error: QOSMaxWallDurationPerJobLimit' >&2; exit 1")
     with pytest.raises(InputError, match="refused the job:\nsbatch: error: QOSMaxWallDurationPerJobLimit"):
-        commands.sbatch(tmp_path / "script", array=False)
+        commands.sbatch(tmp_path / "script", "log")
 
 
 def test_an_interactive_jobs_settings_do_not_reach_the_new_one(sbatch, tmp_path, monkeypatch):
     for name in ("SLURM_JOB_ID", "SLURM_CPU_BIND", "SLURM_CONF"):
         monkeypatch.setenv(name, "1")
     sbatch('echo "7$SLURM_CPU_BIND$SLURM_CONF"')
-    assert commands.sbatch(tmp_path / "script", array=False) == "71"
+    assert commands.sbatch(tmp_path / "script", "log") == "71"
 
 
 def test_a_profiles_defaults_fill_only_what_the_script_leaves_open(sbatch, tmp_path, monkeypatch):
     for digit, name in enumerate(("ACCOUNT", "PARTITION", "TIMELIMIT", "NO_REQUEUE"), 1):
         monkeypatch.setenv(f"SBATCH_{name}", str(digit))
     sbatch('echo "7$SBATCH_ACCOUNT$SBATCH_PARTITION$SBATCH_TIMELIMIT$SBATCH_NO_REQUEUE"')
-    assert commands.sbatch(tmp_path / "script", array=False) == "71"
+    assert commands.sbatch(tmp_path / "script", "log") == "71"
 
 
 def test_a_profiles_filter_hides_no_queued_job(sbatch, project, monkeypatch):
     monkeypatch.setenv("SQUEUE_PARTITION", "other")
-    project.program("squeue", '[[ $SQUEUE_PARTITION ]] || echo "41 tiny"')
-    assert commands.queued_jobs() == {"41": "tiny"}
+    project.program("squeue", r"[[ $SQUEUE_PARTITION ]] || printf '41 a name\tRUNNING\tNone\n'")
+    assert commands.listed_jobs() == {"41": commands.Listed("a name", "RUNNING")}
+
+
+def test_nothing_is_queued_while_slurm_cannot_say_what_is(sbatch, project):
+    queue(project)
+    (project.folder / "queued").unlink()
+    project.program("squeue", "echo 'Socket timed out' >&2; exit 1")
+    with pytest.raises(RunError, match="Socket timed out"):
+        queue(project)
+    assert not (project.folder / "queued").exists()

@@ -3,7 +3,12 @@ from pathlib import Path
 import pytest
 
 from data_gen.errors import InputError
-from physics_r1.launch.slurm.sweep import expand
+from physics_r1.launch.slurm import sweep
+from rewards import load_reward
+
+
+def expand(*arguments):
+    return [member.recipe for member in sweep.expand(*arguments)]
 
 
 def test_seeds_and_sweeps_give_every_combination_a_folder():
@@ -11,6 +16,15 @@ def test_seeds_and_sweeps_give_every_combination_a_folder():
     assert [(run.output_dir, run.reward, run.seed) for run in runs] == [
         (f"/out/reward-{reward}_seed-{seed}", reward, seed) for reward in ("binary", "dense") for seed in (1, 2)
     ]
+
+
+def test_a_rewards_weight_is_swept_whichever_comes_first():
+    sweeps = ["reward.terms.format=0,0.1,0.3", "reward=dense,binary"]
+    for order in sweeps, sweeps[::-1]:
+        terms = [load_reward(run.reward).weights for run in expand("qwen3-vl-8b", [], None, order)]
+        assert sorted((len(each) > 2, each.get("format", 0)) for each in terms) == [
+            (dense, weight) for dense in (False, True) for weight in (0, 0.1, 0.3)
+        ]
 
 
 def test_a_list_is_one_value():

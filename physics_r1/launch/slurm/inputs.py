@@ -1,0 +1,112 @@
+"""What a study's runs are made from, held still: the model's commit, the problems and the reward's files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from data_gen.tables.rows import hub_dataset
+from physics_r1.config import Recipe
+from physics_r1.config.begun import has_results
+from physics_r1.launch.checks.findings import Finding, Tell
+from physics_r1.launch.checks.sources import as_its_run, fetch_for_checks
+from physics_r1.launch.slurm.design import Design, pool_files
+from physics_r1.launch.slurm.frozen_data import began_with, changes, copy_of, freeze_data
+from physics_r1.launch.slurm.receipts import Queue
+
+
+class Inputs:
+    """A run that is added later gets what the first ones had. Until one has a result or a job, anything may change."""
+
+    def __init__(self, design: Design, queue: Queue, fetch: bool) -> None:
+        self._design, self._job_folder = design, design.study.folder / "job"
+        self.findings: list[Finding] = []
+        runs = [_with_sources(run, {each: str(Path(each).resolve()) for each in _files(run)}) for run in design.runs]
+        self.copies = {source: copy_of(Path(source), self._job_folder) for run in runs for source in _files(run)}
+        """By each file that a recipe names, the study's copy of it."""
+        folders = [run.folder for arm in (*design.study.arms, *design.study.left_out) for run in arm.runs]
+        queued = any(queue.live(folder / "job") for folder in folders)
+        of_pool = self.copies.keys() & set(map(str, pool_files(design.pool).values() if design.pool else ()))
+        building = bool(of_pool and queue.live(self._job_folder / "pool"))
+        self._originals = {
+            source: original
+            for source, copy in self.copies.items()
+            if not (building and source in of_pool) and (original := began_with(Path(source), copy, folders, queued))
+        }
+        self.coming = of_pool - self._originals.keys()
+        """The files that the pool's job will write."""
+        if self.coming and design.pool and not building:
+            from physics_r1.launch.slurm.data_jobs import is_built
+
+            self.coming = set() if is_built(design.pool) else self.coming
+        if of_pool and not self.coming:
+            kept = "The study keeps the pool that it began with" if self._originals else "It is built already"
+            self.findings.append(Finding("ok", "pool", f"{design.study.pool} needs no job. {kept}."))
+
+        stand_ins = {}
+        for source, original in self._originals.items():
+            if changed := list(changes(Path(source), original)):
+                self.findings += changed
+                stand_ins[source] = str(original)
+        self.copies |= {stand_in: self.copies[source] for source, stand_in in stand_ins.items()}
+
+        benchmarks = list(design.request.evals.options.benchmarks if design.request.evals else ())
+        held_out = Path(design.study.pool or "", "held-out").resolve() if self.coming else None
+        self.coming_benchmarks = {name for name in benchmarks if Path(name).resolve().parent == held_out}
+        if design.request.evals and not design.request.evals.options.data:
+            there = [name for name in benchmarks if name not in self.coming_benchmarks]
+            runs = [_naming_benchmarks(run, there) for run in runs]
+        if not (queued or any(map(has_results, folders))):
+            design.study.pins = {}
+        self.runs = self._pinned([_with_sources(run, stand_ins) for run in runs], fetch)
+        """As they are checked. They name the user's own files where those are unchanged."""
+
+    def with_copies(self, run: Recipe) -> Recipe:
+        return _with_sources(run, {source: str(copy) for source, copy in self.copies.items()})
+
+    def frozen(self, runs: Sequence[Recipe], tell: Tell) -> list[Recipe]:
+        """Make the copies that these runs need, and return the recipes that their job is given."""
+        needed = {self.copies[source] for run in runs for source in run.data.sources.values() if source in self.copies}
+        for source, copy in self.copies.items():
+            if copy in needed and source not in self.coming:
+                freeze_data(Path(source), copy, self._originals.get(source))
+                needed.remove(copy)  # A stand-in comes after its source.
+        rewards = {name: self._frozen_reward(name, tell) for name in dict.fromkeys(run.reward for run in runs)}
+        return [self.with_copies(run).model_copy(update={"reward": rewards[run.reward]}) for run in runs]
+
+    def _pinned(self, runs: Sequence[Recipe], fetch: bool) -> list[Recipe]:
+        pins, pinned = self._design.study.pins, {}
+        for run in sorted(runs, key=lambda run: not has_results(Path(run.output_dir))):
+            asked = _with_sources(run, {name: file for name, file in pins.items() if Path(file).is_file()})
+            if not (run.model.revision or has_results(Path(run.output_dir))):
+                asked = asked.with_keys("model", revision=pins.get(run.model.name))
+            self.findings += fetch_for_checks(asked) if fetch else ()
+            pinned[run.output_dir] = given = as_its_run(asked, self.findings.append)
+            if given.model.revision and not run.model.revision:
+                pins.setdefault(run.model.name, given.model.revision)
+            for name, file in zip(run.data.sources.values(), given.data.sources.values(), strict=True):
+                if hub_dataset(name) and file != name:
+                    pins.setdefault(name, file)
+        return [pinned[run.output_dir] for run in runs]
+
+    def _frozen_reward(self, reward: str, tell: Tell) -> str:
+        from physics_r1.launch.slurm.frozen_reward import NotFreezable, freeze_reward  # It loads the grader.
+
+        try:
+            return freeze_reward(reward, self._job_folder)
+        except NotFreezable as cause:
+            text = f"{reward} is not frozen, as {cause}. Leave it as it is until the run ends."
+            tell(Finding("warning", "reward", text))
+            return reward
+
+
+def _files(run: Recipe) -> list[str]:
+    return [source for source in run.data.sources.values() if not hub_dataset(source)]
+
+
+def _with_sources(run: Recipe, places: Mapping[str, str]) -> Recipe:
+    return run.with_keys("data", **{key: places[each] for key, each in run.data.sources.items() if each in places})
+
+
+def _naming_benchmarks(run: Recipe, benchmarks: Sequence[str]) -> Recipe:
+    """The run with these in `data.benchmarks`, so that every check of those covers them."""
+    files = (str(path.resolve()) if (path := Path(name).expanduser()).is_file() else name for name in benchmarks)
+    return run.with_keys("data", benchmarks=list(dict.fromkeys([*run.data.benchmarks, *files])))
