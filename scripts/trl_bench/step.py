@@ -104,6 +104,9 @@ class Step:
             "rollout.prompts": self.prompts,
             "rollout.group_size": self.group_size,
             "algorithm.overlong_penalty": 0,
+            # TRL samples one whole batch for each step, and nothing else.
+            "rollout.staleness": 0,
+            "rollout.probe": 0,
             # Random weights round worse than trained ones. The gap is reported, and stops nothing.
             "sampler.max_gap": 100,
             # As TRL sets it. CUDA graphs for more sequences than there are would only delay the start.
