@@ -35,6 +35,10 @@ _FORMER_DEFAULTS: dict[str, tuple[object, ...]] = {
 PATH_KEYS = ("model.name", "data.train", "data.validation")
 
 
+def is_path_key(key: str) -> bool:
+    return key in PATH_KEYS or key.startswith("data.validation_sets.")
+
+
 def recipe_from(flat: Mapping[str, Any]) -> Recipe:
     """From a run's settings by dotted key, as `flatten` gives them."""
     return Recipe.model_validate(nest({tuple(key.split(".", 2)): value for key, value in flat.items()}))
@@ -98,7 +102,7 @@ def moved(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         path = Path(os.path.normpath(folder / os.path.relpath(file, before)))
         return f"{path.resolve()}{colon}{function}" if path.exists() else value
 
-    flat |= {key: follow(flat[key]) for key in PATH_KEYS if key in flat}
+    flat |= {key: follow(flat[key]) for key in filter(is_path_key, flat)}
     if isinstance(flat.get("reward"), str):
         flat["reward"] = str(RewardName.parse(flat["reward"]).with_files(follow))
     if isinstance(flat.get("data.benchmarks"), list):

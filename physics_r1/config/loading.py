@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, get_origin
 
 from data_gen.errors import InputError
-from physics_r1.config.begun import PATH_KEYS, moved, with_own_defaults
+from physics_r1.config.begun import is_path_key, moved, with_own_defaults
 from physics_r1.config.schema import Recipe
 from rewards.config import read_config
 from rewards.errors import RewardConfigError
@@ -119,7 +119,7 @@ class _Recipes(Loader[Recipe]):
             return _anchored_reward(RewardName.parse(value), folder)
         if name == "output_dir" and isinstance(value, str) and value:
             return str(Path(value).expanduser().absolute())
-        return _anchor(value, folder) if name in PATH_KEYS and isinstance(value, str) else value
+        return _anchor(value, folder) if is_path_key(name) and isinstance(value, str) else value
 
 
 RECIPES = _Recipes()

@@ -61,6 +61,8 @@ class Data(Section):
     """Held-out problems that choose the best checkpoint. Never use a benchmark. Split from the pool unless set."""
     validation_size: NonNegativeInt = 128
     """How many problems that split takes, up to a fifth of the pool."""
+    validation_sets: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = {}
+    """Further held-out problems, each file under a name. Their accuracy is logged, and chooses no checkpoint."""
     benchmarks: list[str] = []
     """Benchmarks or problem files that the run will be evaluated on. A pool with one of their problems is refused."""
     allow_leaks: bool = False
@@ -70,8 +72,23 @@ class Data(Section):
 
     @property
     def sources(self) -> dict[str, str]:
-        """`train`, and `validation` if it is set."""
-        return {key: source for key in ("train", "validation") if (source := getattr(self, key))}
+        """By key: `train`, `validation` if it is set, and each of `validation_sets`."""
+        named = {f"validation_sets.{name}": source for name, source in self.validation_sets.items()}
+        return {key: source for key in ("train", "validation") if (source := getattr(self, key))} | named
+
+    def with_sources(self, sources: dict[str, str]) -> Self:
+        """A copy with other files for some keys of `sources`."""
+        named = {name: sources.get(f"validation_sets.{name}", source) for name, source in self.validation_sets.items()}
+        plain = {key: source for key, source in sources.items() if "." not in key}
+        return self.model_copy(update=plain | {"validation_sets": named})
+
+    @model_validator(mode="after")
+    def _named_sets_are_usable(self) -> Self:
+        if empty := [name for name, source in self.validation_sets.items() if not source]:
+            raise ValueError(f"data.validation_sets.{empty[0]} is empty. Give a problem file")
+        if self.validation_sets and not (self.validation or self.validation_size):
+            raise ValueError("data.validation_sets choose no checkpoint. Give one of them as data.validation")
+        return self
 
 
 class Fresh(Section):

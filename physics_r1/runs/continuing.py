@@ -17,7 +17,7 @@ from physics_r1.config.begun import (
     with_own_defaults,
 )
 from physics_r1.problems.decisions import pending_note
-from physics_r1.runs.folder import DATA_KEYS, base_model, begun_run, find_data, read_run, stored_recipe
+from physics_r1.runs.folder import base_model, begun_run, data_hashes, find_data, read_run, stored_recipe
 from physics_r1.runs.provenance import Inputs, file_hash, input_hashes, reward_hashes
 from rewards import GRADER_VERSION
 
@@ -55,8 +55,8 @@ def as_begun(recipe: Recipe) -> tuple[Recipe, list[str]]:
     old, new, kept, notes = flat_settings(stored_recipe(run, folder)), flat_settings(recipe), {}, []
     if own := [f"{key}={json.dumps(value)}" for key, value in own_defaults(run).items() if new[key] == value]:
         notes.append(f"This run began under other defaults, and goes on with its own settings: {' '.join(own)}.")
-    for key in DATA_KEYS:
-        file = Path(new[key]).resolve() if new[key] and old[key] else None
+    for key in data_hashes(run["hashes"]):
+        file = Path(new[key]).resolve() if new.get(key) else None
         fate = file and file == Path(old[key]).resolve() and Path(old[key]).is_absolute() and not_edited(file)
         if fate and (found := find_data(folder, key)) not in (None, file):
             kept[key] = str(found)
@@ -68,7 +68,7 @@ def as_begun(recipe: Recipe) -> tuple[Recipe, list[str]]:
 
 
 def _pending_decisions(recipe: Recipe) -> list[str]:
-    files = (Path(name) for name in (recipe.data.train, recipe.data.validation) if name)
+    files = map(Path, recipe.data.sources.values())
     return list(filter(None, map(pending_note, filter(Path.is_file, files))))
 
 
@@ -109,7 +109,7 @@ def _changes(run: dict[str, Any], recipe: Recipe, inputs: Inputs) -> dict[str, s
         for key in old | new
         if old.get(key) != new.get(key) and key != "output_dir"
     }
-    same = {key: content == run["hashes"][key] for key, content in inputs.hashes.items()}
+    same = {key: content == run["hashes"].get(key) for key, content in inputs.hashes.items()}
     if run.get("model_fingerprint"):
         same["model.name"] = inputs.model_fingerprint == run["model_fingerprint"]
     elif new["model.name"] == run["recipe"]["model"]["name"]:
@@ -141,7 +141,7 @@ def _way_on(run: dict[str, Any], folder: Path) -> str:
     """A command is named only when all that it needs is there."""
     recipe, overrides, lost = stored_recipe(run, folder), [], []
     settings = flat_settings(recipe)
-    for key in filter(run["hashes"].get, DATA_KEYS):
+    for key in data_hashes(run["hashes"]):
         if not (found := find_data(folder, key)):
             lost.append(f"{key} ({settings[key]})")
         elif found != Path(settings[key]):
@@ -155,7 +155,7 @@ def _way_on(run: dict[str, Any], folder: Path) -> str:
         lost.append(f"the reward ({recipe.reward}) with its modules and data files")
     if lost:
         advice = f"Choose another output_dir. To continue that run, put back what it began with: {', '.join(lost)}."
-        if has_former_defaults(run) and lost[0].startswith(DATA_KEYS):
+        if has_former_defaults(run) and lost[0].startswith("data."):
             advice += " If the file is unchanged, an earlier release misread it, and only that release can go on so."
         return advice
     command = shlex.join(["physics-r1", "train", str(folder / "recipe.yaml"), *overrides])

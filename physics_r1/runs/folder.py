@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -22,7 +22,6 @@ from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.outputs import read_lines, refuse_later_format
 
 FORMAT = 1
-DATA_KEYS = ("data.train", "data.validation")
 _OWN_COPIES = "inputs"
 _EARLIER_BUILDS = "earlier"
 
@@ -71,6 +70,11 @@ def base_model(folder: Path) -> schema.Model:
     raise InputError(f"The base model of {folder}, {model.name}, {fate}. Put the one that it began from back there.")
 
 
+def data_hashes(hashes: Mapping[str, str | None]) -> dict[str, str]:
+    """Of a run's hashes, those of its problem files."""
+    return {key: content for key, content in hashes.items() if content and key.startswith("data.")}
+
+
 def find_data(folder: Path, key: str) -> Path | None:
     """A file with the very problems that the run had as `key`: the file that it was given, or a copy."""
     run = _required_run(folder)
@@ -96,13 +100,12 @@ def record_start(
     begun = begun_run(folder)
     run = read_run(folder) or {"format": FORMAT, "id": uuid.uuid4().hex[:12], "starts": []}
     with disk_errors(folder):
-        for key in DATA_KEYS:
-            if content := inputs.hashes[key]:
-                file, copy = Path(settings[key]).resolve(), own_copy(folder, content)
-                copy_data(settings[key], copy)
-                # A copy only stands in, so that the run's first command still names its data.
-                if begun and file in (copy.resolve(), earlier_build(file.parent, content)):
-                    settings[key] = moved(begun["recipe"], folder)[key]
+        for key, content in data_hashes(inputs.hashes).items():
+            file, copy = Path(settings[key]).resolve(), own_copy(folder, content)
+            copy_data(settings[key], copy)
+            # A copy only stands in, so that the run's first command still names its data.
+            if begun and file in (copy.resolve(), earlier_build(file.parent, content)):
+                settings[key] = moved(begun["recipe"], folder)[key]
         recipe = recipe_from(settings)
         run |= {"recipe": recipe.model_dump(mode="json"), **asdict(inputs), "model_commit": model_commit}
         run |= {"defaults": begun.get("defaults", 1) if begun else DEFAULTS}
@@ -145,7 +148,7 @@ def copy_data(source: str, copy: Path) -> None:
         write_problems(copy, (copied.get(problem.id, problem) for problem in problems))
 
 
-def dropped_at_start(recipe: Recipe, source: str) -> dict[str, str] | None:
+def dropped_at_start(recipe: Recipe, source: str, named_set: str | None = None) -> dict[str, str] | None:
     """The causes by id, or None unless the recipe continues a run.
 
     A checkpoint counts positions in the run's problems, so they stay as they were, whatever a later check would say.
@@ -158,5 +161,6 @@ def dropped_at_start(recipe: Recipe, source: str) -> dict[str, str] | None:
     if len(lines) != run["starts"][-1].get("dropped", 0):
         return None
     held_out = (recipe.data.validation, run["recipe"]["data"]["validation"])
-    both = recipe.data.train == recipe.data.validation
+    both = named_set or recipe.data.train == recipe.data.validation
+    lines = [line for line in lines if line.get("set") == named_set]
     return {line["id"]: line["cause"] for line in lines if both or (line["source"] in held_out) == (source in held_out)}

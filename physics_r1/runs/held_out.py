@@ -5,7 +5,7 @@ That check is lexical, and no substitute for `audit`. Imports no ML library.
 
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,7 +50,9 @@ def split(problems: list[Problem], size: int) -> Split:
         twins += across
 
 
-def refuse_leaks(recipe: Recipe, train: list[Problem], validation: list[Problem]) -> list[str]:
+def refuse_leaks(
+    recipe: Recipe, train: list[Problem], validation: list[Problem], sets: Mapping[str, list[Problem]] = {}
+) -> list[str]:
     """Refuses a run that would see a held-out problem, unless the recipe allows it. Returns the warnings."""
     data, folder = recipe.data, Path(recipe.output_dir)
     run = begun_run(folder)
@@ -63,7 +65,8 @@ def refuse_leaks(recipe: Recipe, train: list[Problem], validation: list[Problem]
     ]
     # The validation problems choose the best checkpoint, so a benchmark is kept from them too.
     used = {data.train: train, data.validation: validation} if data.validation else {data.train: train + validation}
-    used["prompt.examples"] = examples
+    named = {data.validation_sets[name]: problems for name, problems in sets.items()}
+    used = named | used | {"prompt.examples": examples}
     warnings, refusals = [], []
 
     def judge(source: str, name: str, found: list[LexicalMatch], admitted: bool) -> None:
@@ -73,15 +76,17 @@ def refuse_leaks(recipe: Recipe, train: list[Problem], validation: list[Problem]
         else:
             refusals.append(f"{text}\n{_advice(recipe, source, name)}")
 
-    name, matches = data.validation or "the validation split", lexical_matches(train, validation)
-    if twins := [match for match in matches if match.is_twin]:
-        judge(data.train, name, twins, admitted=began is not None)
-    if variants := [match for match in matches if not match.is_twin]:
-        warnings.append(
-            f"Warning: {len(variants):,} of {len(train):,} training problems are renumbered copies or near relatives "
-            f"of one in {name}, such as {_pairs(variants[:1])}. "
-            "Accuracy there says little about new kinds of problem."
-        )
+    held_out = [(data.validation or "the validation split", validation), *named.items()]
+    for name, problems in held_out:
+        matches = lexical_matches(train, problems)
+        if twins := [match for match in matches if match.is_twin]:
+            judge(data.train, name, twins, admitted=began is not None)
+        if variants := [match for match in matches if not match.is_twin]:
+            warnings.append(
+                f"Warning: {len(variants):,} of {len(train):,} training problems are renumbered copies or near "
+                f"relatives of one in {name}, such as {_pairs(variants[:1])}. "
+                "Accuracy there says little about new kinds of problem."
+            )
     # A checkpoint or an export of an earlier run brings along all that it was trained on.
     inherited = [seen for seen in seen_by(Path(recipe.model.name)) if seen.trace.use == "trained"]
 
@@ -90,8 +95,9 @@ def refuse_leaks(recipe: Recipe, train: list[Problem], validation: list[Problem]
         text = f"The model {recipe.model.name} was itself trained on {len(hits):,} problems of {name}: {listed(hits)}."
         return text if hits else None
 
-    if text := known(validation, name):
-        warnings.append(f"Warning: {text} Accuracy there is not held-out accuracy.")
+    for name, problems in held_out:
+        if text := known(problems, name):
+            warnings.append(f"Warning: {text} Accuracy there is not held-out accuracy.")
     for name in dict.fromkeys(data.benchmarks):
         benchmark = load_benchmark(name).problems
         if (text := known(benchmark, name)) and (data.allow_leaks or run):
@@ -156,9 +162,9 @@ def _first_split(folder: Path, problems: list[Problem], size: int) -> Split:
 
 
 def _advice(recipe: Recipe, source: str, held_out: str) -> str:
-    if source not in (recipe.data.train, recipe.data.validation):
+    key = next((key for key, file in recipe.data.sources.items() if file == source), None)
+    if not key:
         return "Choose other examples."
-    key = "train" if source == recipe.data.train else "validation"
     out = f"{Path(source).stem}-without-{Path(held_out).stem}"
     command = shlex.join(["physics-r1", "audit", source, "--against", held_out, "--out", out])
     anew = " and another output_dir" if begun_run(Path(recipe.output_dir)) else ""

@@ -16,9 +16,10 @@ from data_gen.problem import Problem, read_problems
 from physics_r1.config import schema
 from physics_r1.model.fingerprint import model_fingerprint
 from physics_r1.problems.benchmarks import digest, question_digest
-from physics_r1.runs.folder import find_data, read_run, recipe_of
+from physics_r1.runs.folder import data_hashes, find_data, read_run, recipe_of
 from physics_r1.runs.records import fresh_file, fresh_problems
 from physics_r1.runtime.outputs import refuse_later_format
+from rewards.inputs.settings import flatten
 
 FORMAT = 1
 EXPORT_RECORD = "physics_r1.json"
@@ -141,16 +142,15 @@ def seen_by(model: Path) -> list[Seen]:
 def _seen_in(run: Path) -> list[Seen]:
     stored, seen = read_run(run) or {}, []
     held_out = set(() if stored["hashes"]["data.validation"] else stored.get("held_out", ()))
-    uses: dict[str, Use] = {"train": "trained", "validation": "validated"}
-    for key, use in uses.items():
-        if not stored["hashes"][f"data.{key}"]:
-            continue
-        if (file := find_data(run, f"data.{key}")) is None:
-            seen.append(Seen(Trace(use=use, file=stored["recipe"]["data"][key], questions=None), None))
+    for key in data_hashes(stored["hashes"]):
+        use: Use = "trained" if key == "data.train" else "validated"
+        if (file := find_data(run, key)) is None:
+            seen.append(Seen(Trace(use=use, file=flatten(stored["recipe"])[key], questions=None), None))
             continue
         problems = read_problems(file)
-        seen.append(_traced(use, file, [problem for problem in problems if problem.id not in held_out]))
-        seen += [_traced("validated", file, [each for each in problems if each.id in held_out])] if held_out else []
+        split = held_out if use == "trained" else set()
+        seen.append(_traced(use, file, [problem for problem in problems if problem.id not in split]))
+        seen += [_traced("validated", file, [each for each in problems if each.id in split])] if split else []
     if fresh := fresh_problems(run):
         seen.append(_traced("trained", fresh_file(run).resolve(), fresh))
     return seen

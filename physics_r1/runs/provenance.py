@@ -58,6 +58,7 @@ def input_hashes(recipe: Recipe) -> Inputs:
     data = {
         "data.train": data_hash(recipe.data.train),
         "data.validation": data_hash(validation) if validation else None,
+        **{f"data.validation_sets.{name}": data_hash(file) for name, file in recipe.data.validation_sets.items()},
     }
     fingerprint = model_fingerprint(model) if model.is_dir() else None
     return Inputs(data | {"reward": reward}, modules, fingerprint, read_config(recipe.reward).resolved())

@@ -90,6 +90,11 @@ def best_step(validations: list[dict[str, Any]]) -> int | None:
     return max(trained, key=lambda line: line["accuracy"])["step"] if trained else None
 
 
+def named_accuracies(line: dict[str, Any]) -> dict[str, float]:
+    """Of a line of `validation.jsonl`, by the set's name."""
+    return {key[4:]: value for key, value in line.items() if key.startswith("set/") and key.count("/") == 1}
+
+
 def _append(path: Path, text: str) -> None:
     with disk_errors(path), path.open("a", encoding="utf-8") as file:
         file.write(text)

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import asdict
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ from physics_r1.training.collecting.collector import Collector
 from physics_r1.training.collecting.group_sampler import GroupSampler
 from physics_r1.training.footprint import parks_trainer
 from physics_r1.training.fresh import fresh_summary, open_fresh
+from physics_r1.training.held_out_sets import HeldOutSets
 from physics_r1.training.learner import Learner
 from physics_r1.training.levels import Fresh
 from physics_r1.training.loop import Loop
@@ -110,7 +112,7 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
     run_id = ranks.once(lambda: record_start(recipe, hashes, pinned.model.revision, pools.validation.ids, **facts))
     if pools.dropped:
         ranks.once(lambda: Records(folder).write("dropped", map(asdict, pools.dropped)))
-    validation = ranks.here(lambda: Validation(pinned, pools.validation, group_sampler))
+    validation = ranks.here(lambda: Validation(pinned, HeldOutSets(pools, builder), group_sampler))
     for note in ranks.once(validation.prepare):
         reporter.say(note)
     reporter.begin(run_state.step, run_id, builder)
@@ -131,7 +133,8 @@ def _fresh(recipe: Recipe, builder: PromptBuilder, pools: Pools, state: RunState
     """It starts before the model loads, so that the first batch's problems are there in time."""
     if not recipe.fresh.families:
         return None
-    figures, validation = fresh_file(Path(recipe.output_dir)).with_name("images"), pools.validation.problems.values()
+    figures = fresh_file(Path(recipe.output_dir)).with_name("images")
+    validation = chain(pools.validation.problems.values(), *pools.validation_sets.values())
     return closing.enter_context(open_fresh(recipe, builder, validation, figures, state.stream.levels))
 
 

@@ -137,7 +137,8 @@ class Loop:
         if pool.ids and all(line["step"] != step for line in self.reporter.validations):
             self.stopwatch.lap()
             groups = self.validation.groups(step)
-            self.reporter.validation(step, groups, pool, self.stopwatch.lap()["seconds"], self.validation.settings)
+            seconds = self.stopwatch.lap()["seconds"]
+            self.reporter.validation(step, groups, self.validation.sets, seconds, self.validation.settings)
 
     def _save(self) -> None:
         if self.saved_step != self.run_state.step:

@@ -30,6 +30,12 @@ class Unusable:
     cause: str
 
 
+@dataclass(frozen=True)
+class UnusableInSet(Unusable):
+    set: str
+    """Its name in `data.validation_sets`."""
+
+
 class Pool:
     """Problems by id, and their prompts. Fresh ones are among them for a step, but never among the `ids`."""
 
@@ -61,13 +67,15 @@ class Pool:
 class Pools:
     train: Pool
     validation: Pool
+    validation_sets: dict[str, list[Problem]]
     dropped: list[Unusable]
     warnings: list[str]
 
     def summary(self) -> str:
         dropped = f"; {len(self.dropped)} unusable were dropped" if self.dropped else ""
         counts = f"{len(self.train.ids)} problems to train on and {len(self.validation.ids)} held out{dropped}."
-        return "\n".join([counts, *self.warnings])
+        named = [f"{len(problems)} more are held out as {name}." for name, problems in self.validation_sets.items()]
+        return "\n".join([" ".join([counts, *named]), *self.warnings])
 
 
 def load_pool(recipe: Recipe, builder: PromptBuilder, grader: GradingPool, ranks: Ranks | None = None) -> Pools:
@@ -78,8 +86,13 @@ def load_pool(recipe: Recipe, builder: PromptBuilder, grader: GradingPool, ranks
         dropped += more
     else:
         train, validation = split_for(recipe, train)
-    check = partial(refuse_leaks, recipe, train, validation)
-    return Pools(Pool(train, builder), Pool(validation, builder), dropped, ranks.once(check) if ranks else check())
+    sets = {}
+    for name, source in recipe.data.validation_sets.items():
+        sets[name], more = _usable(source, recipe, builder, grader, ranks, name)
+        dropped += [UnusableInSet(each.source, each.id, each.cause, name) for each in more]
+    check = partial(refuse_leaks, recipe, train, validation, sets)
+    warnings = ranks.once(check) if ranks else check()
+    return Pools(Pool(train, builder), Pool(validation, builder), sets, dropped, warnings)
 
 
 def reward_coverage(reward: str, pool: Pool) -> str:
@@ -119,17 +132,23 @@ def preview(recipe: Recipe) -> str:
 
 
 def _usable(
-    source: str, recipe: Recipe, builder: PromptBuilder, grader: GradingPool, ranks: Ranks | None
+    source: str,
+    recipe: Recipe,
+    builder: PromptBuilder,
+    grader: GradingPool,
+    ranks: Ranks | None,
+    name: str | None = None,
 ) -> tuple[list[Problem], list[Unusable]]:
     problems = ranks.here(lambda: read_problems(source)) if ranks else read_problems(source)
-    faults = ranks.once(partial(dropped_at_start, recipe, source)) if ranks else dropped_at_start(recipe, source)
+    earlier = partial(dropped_at_start, recipe, source, name)
+    faults = ranks.once(earlier) if ranks else earlier()
     if faults is None:
         faults = _faults(problems, recipe.rollout.max_tokens, builder, grader, ranks)
         if faults and (recipe.data.unusable == "error" or len(faults) == len(problems)):
             advice = "Correct them, or set data.unusable=drop to leave them out." if len(faults) < len(problems) else ""
             error = InputError(f"{in_words(source, faults, len(problems), '  ')}\n{advice}".strip())
             raise ranks.on_all(error) if ranks else error
-    dropped = [Unusable(source, name, cause) for name, cause in faults.items()]
+    dropped = [Unusable(source, *fault) for fault in faults.items()]
     return [problem for problem in problems if problem.id not in faults], dropped
 
 

@@ -14,8 +14,8 @@ from physics_r1.runtime.outputs import read_lines
 from physics_r1.runtime.seeds import derive_seed
 from physics_r1.training.collecting.group_sampler import GroupSampler, Round
 from physics_r1.training.groups import Group
-from physics_r1.training.problems import Pool
-from rewards import GRADER_VERSION, GradingPool, Score, Status
+from physics_r1.training.held_out_sets import HeldOutSets
+from rewards import GRADER_VERSION, GradingPool, Score
 from rewards.config import read_config
 
 _REWARD = "binary"
@@ -24,8 +24,8 @@ _REWARD = "binary"
 class Validation:
     """A reward may change the tolerance or hang on a response, and runs with different rewards are compared."""
 
-    def __init__(self, recipe: Recipe, pool: Pool, group_sampler: GroupSampler) -> None:
-        self._recipe, self._pool, self._group_sampler = recipe, pool, group_sampler
+    def __init__(self, recipe: Recipe, sets: HeldOutSets, group_sampler: GroupSampler) -> None:
+        self._recipe, self.sets, self._pool, self._group_sampler = recipe, sets, sets.pool, group_sampler
         # The run's own judge or function is heard only where the rules cannot decide.
         self._reward = recipe.reward if read_config(recipe.reward).decider else _REWARD
         chosen = recipe.validation
@@ -65,12 +65,14 @@ class Validation:
                     notes.append(f"The held-out accuracy at step {line['step']} is another grader's: {name} is gone.")
                     continue
                 scores = grader.score(list(self._jobs(rows)))
-                accuracy = sum(score.verdict.correct for score in scores) / len(scores)
-                if accuracy != before:
+                figures = self.sets.figures(
+                    (_id_of(row), score.verdict, row["truncated"]) for row, score in zip(rows, scores, strict=True)
+                )
+                accuracy, parts = figures["accuracy"], [key for key in line if "/" in key]
+                if accuracy != before or any(figures.get(key) != line[key] for key in parts):
                     records.write(name, map(_graded, rows, scores))
-                    errors = sum(score.verdict.status in (Status.TIMEOUT, Status.UNGRADABLE) for score in scores)
                     line.setdefault("first_accuracy", before)
-                    line |= {"accuracy": accuracy, "grader_errors": errors, "grader": GRADER_VERSION}
+                    line |= figures | {"grader": GRADER_VERSION}
                     records.write("validation", iter(lines))
                     notes.append(f"Graded again, step {line['step']} has {accuracy:.1%} held out, not {before:.1%}.")
         return notes
@@ -82,12 +84,12 @@ class Validation:
 
     def _saved(self, path: Path) -> list[dict[str, Any]]:
         with suppress(ValueError, KeyError, TypeError):
-            return [row for row in read_lines(path, "Remove it") if row["id"] in self._pool.problems]
+            return [row for row in read_lines(path, "Remove it") if _id_of(row) in self._pool.problems]
         return []
 
     def _jobs(self, rows: list[dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any], bool, bool]]:
         for row in rows:
-            problem, opened = self._pool.problems[row["id"]], self._pool.prompt(row["id"]).thinking_open
+            problem, opened = self._pool.problems[_id_of(row)], self._pool.prompt(_id_of(row)).thinking_open
             yield row["response"], problem.record(), opened, row["truncated"]
 
 
@@ -97,6 +99,10 @@ def _so_far(folder: Path) -> Decoding | None:
         with suppress(KeyError):
             return Decoding(**{field.name: line[field.name] for field in fields(Decoding)})
     return None
+
+
+def _id_of(row: dict[str, Any]) -> str:
+    return HeldOutSets.id_of(row.get("set"), row["id"])
 
 
 def _graded(row: dict[str, Any], score: Score) -> dict[str, Any]:

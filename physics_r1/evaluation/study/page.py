@@ -22,6 +22,7 @@ from physics_r1.evaluation.study.answer import Answer
 from physics_r1.evaluation.wording import span_text
 from physics_r1.pages.mathematics import Typesetter
 from physics_r1.pages.page import excerpt, render
+from physics_r1.runs.records import named_accuracies
 from physics_r1.runs.report.history import Series
 from physics_r1.runs.report.page import curves, line_style
 from physics_r1.runs.report.warnings import warnings_of
@@ -109,9 +110,9 @@ def _charts(answer: Answer) -> dict[str, str]:
         if any(sum(step > 0 for step, _ in own) > 1 for seeds in series for own in seeds):
             shown[f"{benchmark}, strict"] = series, True
     lines = (line for own in arms for each in own if each.history for line in each.history.validation)
-    sets = sorted({key for line in lines for key in line if key.startswith("set/")})
+    sets = sorted({name for line in lines for name in named_accuracies(line)})
     titles = {"validation/accuracy": "Held-out accuracy"} | {
-        f"validation/{key}": f"Held out: {key[4:]}" for key in sets
+        f"validation/set/{name}": f"Held out: {name}" for name in sets
     }
     for name, title in (titles | _CURVES).items():
         series = [[each.history.series(name) for each in own if each.history] for own in arms]

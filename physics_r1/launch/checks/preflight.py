@@ -117,7 +117,7 @@ def check_held_out(runs: Sequence[Recipe]) -> Iterator[Finding]:
     """The check for leaks that each job makes before its first step, for pinned recipes. It needs no model."""
     cases: dict[str, Recipe] = {}
     for run in runs:
-        if has_data(run.data) and (run.data.benchmarks or run.data.validation):
+        if has_data(run.data) and (run.data.benchmarks or run.data.validation or run.data.validation_sets):
             # The seeds of a sweep share one check. A run that has begun may have been let in by other rules.
             begun = Path(run.output_dir, "run.json").exists() and run.output_dir
             cases.setdefault(repr((run.data, run.prompt.examples, run.model.name, begun)), run)
@@ -174,7 +174,8 @@ def _check_leaks(run: Recipe) -> Iterator[Finding]:
         return  # Nothing is trained, and an eval reports what its pool held.
     cached = list(filter(cached_file, run.data.benchmarks))  # `check_sources` reports the others.
     run = run.with_keys("data", benchmarks=cached)
-    warnings = refuse_leaks(run, problems(run.data.train), problems(run.data.validation))
+    named = {name: problems(source) for name, source in run.data.validation_sets.items()}
+    warnings = refuse_leaks(run, problems(run.data.train), problems(run.data.validation), named)
     for warning in warnings:
         yield Finding("warning", "leaks", warning.removeprefix("Warning: "))
     if cached and not warnings:

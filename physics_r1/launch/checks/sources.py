@@ -87,7 +87,7 @@ def pinned(recipe: Recipe) -> Recipe:
     for key, source in recipe.data.sources.items():
         if (dataset := hub_dataset(source)) and (file := cached_dataset(dataset)):
             files[key] = str(file)
-    return recipe.model_copy(update={"model": model, "data": recipe.data.model_copy(update=files)})
+    return recipe.model_copy(update={"model": model, "data": recipe.data.with_sources(files)})
 
 
 def check_sources(recipe: Recipe, offline: bool, coming: Container[str] = ()) -> Iterator[Finding]:

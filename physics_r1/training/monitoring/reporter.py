@@ -12,9 +12,10 @@ from data_gen.problem import Problem
 from physics_r1.config import Recipe
 from physics_r1.config.begun import flat_settings
 from physics_r1.model.prompts import PromptBuilder
-from physics_r1.runs.records import Records, best_step
+from physics_r1.runs.records import Records, best_step, named_accuracies
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.training.groups import Group
+from physics_r1.training.held_out_sets import HeldOutSets
 from physics_r1.training.objective.advantages import group_advantages
 from physics_r1.training.problems import Pool
 
@@ -82,24 +83,22 @@ class Reporter:
         self._track({"checkpoint/seconds": seconds}, step)
         self.say(f"Saved step {step} in {seconds:.1f} s.")
 
-    def validation(self, step: int, groups: list[Group], pool: Pool, seconds: float, settings: dict[str, Any]) -> None:
-        rollouts = [rollout for group in groups for rollout in group.rollouts]
-        line = {
-            "step": step,
-            "accuracy": sum(rollout.correct for rollout in rollouts) / len(rollouts),
-            "problems": len(groups),
-            "truncated_share": sum(rollout.truncated for rollout in rollouts) / len(rollouts),
-            "grader_errors": sum(not rollout.graded for rollout in rollouts),
-            "seconds": seconds,
-        }
-        self.rollouts(f"validation-{step:06d}", groups, pool)
+    def validation(
+        self, step: int, groups: list[Group], sets: HeldOutSets, seconds: float, settings: dict[str, Any]
+    ) -> None:
+        scored = ((group.problem_id, each.score.verdict, each.truncated) for group in groups for each in group.rollouts)
+        line = {"step": step, **sets.figures(scored), "seconds": seconds}
+        rows = (row | sets.row_keys(row["id"]) for row in self._lines(groups, sets.pool, None))
+        self._ranks.once(lambda: self._records.write(f"rollouts/validation-{step:06d}", rows))
         self._ranks.once(lambda: self._records.append("validation", line | settings))
         self.validations.append(line)
         self._track({f"validation/{name}": value for name, value in line.items() if name != "step"}, step)
         errors = f" The grader failed on {line['grader_errors']} responses." if line["grader_errors"] else ""
-        self.say(f"Held-out accuracy at step {step}: {line['accuracy']:.1%} of {len(groups)} problems.{errors}")
+        named = "".join(f" {name}: {accuracy:.1%}." for name, accuracy in named_accuracies(line).items())
+        main = f"{line['accuracy']:.1%} of {line['problems']} problems"
+        self.say(f"Held-out accuracy at step {step}: {main}.{named}{errors}")
 
-    def rollouts(self, name: str, groups: list[Group], pool: Pool, trained: list[Group] | None = None) -> None:
+    def rollouts(self, name: str, groups: list[Group], pool: Pool, trained: list[Group]) -> None:
         self._ranks.once(lambda: self._records.write(f"rollouts/{name}", self._lines(groups, pool, trained)))
 
     def summary(self, step: int, stopped: str | None = None) -> dict[str, Any]:
