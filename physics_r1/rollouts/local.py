@@ -5,7 +5,8 @@ import os
 import shutil
 import socket
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from multiprocessing.queues import SimpleQueue
@@ -44,6 +45,7 @@ from physics_r1.sampling.transformers.sampler import TransformersSampler
 Wanted = Sequence[tuple[Problem, list[int]]]
 """Each problem, with the numbers of the samples that it still lacks."""
 Work = Sequence[tuple[ModelSpec, Wanted, Journal]]
+_Limits = tuple[Decoding, int, int | None]
 
 
 def sample_locally(spec: ModelSpec, wanted: Wanted, journal: Journal) -> None:
@@ -100,14 +102,11 @@ def _sample(kind: str, work: Work, ranks: Ranks | None) -> None:
     builder, channel = load_prompt_builder(recipe.model, recipe.prompt), Channel(ranks)
     try:
         driver = Driver(_open_sampler(kind, work, builder, ranks), builder, channel)
-        for spec, wanted, journal in work:
-            own = copy.copy(builder)
-            own.settings = spec.recipe.prompt
-            decoding = Decoding().overridden(spec.temperature, spec.top_p, spec.top_k)
-            asking = Asking("eval", partial(_prompt, own), decoding, spec.max_tokens, spec.thinking_budget)
-            total = sum(len(samples) for _, samples in wanted)
+        for limits, alike in _by_limits(work).items():
+            asking = Asking("eval", partial(_prompt, [_builder_for(spec, builder) for spec, _, _ in alike]), *limits)
+            total = sum(len(samples) for _, wanted, _ in alike for _, samples in wanted)
             with nullcontext(None) if channel.rank else progress("Sampling", total, bar=channel.count == 1) as advance:
-                driver.run(_Journaled(spec.seed, wanted, own, journal, advance), asking)
+                driver.run(_Journaled(alike, builder, advance), asking)
         driver.close()
         if ranks:
             ranks.barrier()  # The others need the first rank's store until they have finished.
@@ -117,8 +116,34 @@ def _sample(kind: str, work: Work, ranks: Ranks | None) -> None:
         ) from None
 
 
-def _prompt(builder: PromptBuilder, problem: Problem) -> Prompt:
-    return builder.build(askable(problem, builder.sees_images)[0], response_tokens=1)
+def _by_limits(work: Work) -> Mapping[_Limits, Work]:
+    """Those that are sampled alike share one stream, so the engines do not run dry at the end of each."""
+    found = defaultdict(list)
+    for spec, wanted, journal in work:
+        decoding = Decoding().overridden(spec.temperature, spec.top_p, spec.top_k)
+        found[decoding, spec.max_tokens, spec.thinking_budget].append((spec, wanted, journal))
+    return found
+
+
+def _builder_for(spec: ModelSpec, builder: PromptBuilder) -> PromptBuilder:
+    own = copy.copy(builder)
+    own.settings = spec.recipe.prompt
+    return own
+
+
+def _tagged(place: int, problem: Problem) -> Problem:
+    """Only the problem travels to the rank that builds its prompt, so its id says which of the work it is from."""
+    return problem.model_copy(update={"id": f"{place}:{problem.id}"})
+
+
+def _untagged(problem: Problem) -> tuple[int, Problem]:
+    place, _, name = problem.id.partition(":")
+    return int(place), problem.model_copy(update={"id": name})
+
+
+def _prompt(builders: Sequence[PromptBuilder], tagged: Problem) -> Prompt:
+    place, problem = _untagged(tagged)
+    return builders[place].build(askable(problem, builders[place].sees_images)[0], response_tokens=1)
 
 
 class _Journaled:
@@ -126,12 +151,14 @@ class _Journaled:
 
     tasks = ()
 
-    def __init__(
-        self, seed: int, wanted: Wanted, builder: PromptBuilder, journal: Journal, advance: Callable[[int], None] | None
-    ) -> None:
-        self._builder, self._journal, self._advance = builder, journal, advance
-        self._queue = InOrder(Task(each, derive_seed(seed, "eval", each.id), samples) for each, samples in wanted)
-        self._left = sum(len(samples) for _, samples in wanted)
+    def __init__(self, work: Work, builder: PromptBuilder, advance: Callable[[int], None] | None) -> None:
+        self._builder, self._journals, self._advance = builder, [journal for _, _, journal in work], advance
+        self._queue = InOrder(
+            Task(_tagged(place, problem), derive_seed(spec.seed, "eval", problem.id), samples)
+            for place, (spec, wanted, _) in enumerate(work)
+            for problem, samples in wanted
+        )
+        self._left = sum(len(samples) for _, wanted, _ in work for _, samples in wanted)
         self._saved: WeakKeyDictionary[Task, set[int]] = WeakKeyDictionary()
 
     @property
@@ -140,8 +167,13 @@ class _Journaled:
 
     def review(self, changed: Collection[Task]) -> Iterable[Task]:
         self._queue.note(changed)
-        if responses := [response for task in changed for response in self._news(task)]:
-            self._journal.add(responses)
+        news = defaultdict(list)
+        for task in changed:
+            place, problem = _untagged(task.problem)
+            for response in self._news(task, problem):
+                news[place].append(response)
+        for place, responses in news.items():
+            self._journals[place].add(responses)
             self._left -= len(responses)
             if self._advance:
                 self._advance(len(responses))
@@ -150,8 +182,8 @@ class _Journaled:
     def next(self) -> Task | None:
         return self._queue.next()
 
-    def _news(self, task: Task) -> Iterator[Response]:
-        problem, saved = task.problem, self._saved.setdefault(task, set())
+    def _news(self, task: Task, problem: Problem) -> Iterator[Response]:
+        saved = self._saved.setdefault(task, set())
         lacking = askable(problem, self._builder.sees_images)[1]
         respond = partial(Response, problem.id, without_figure=lacking, thinking_known=True, **asked_as(problem))
         for sample in sorted(set(task.numbers if task.fault else task.ended) - saved):

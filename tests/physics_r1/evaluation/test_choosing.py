@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -141,6 +142,25 @@ def test_each_checkpoint_is_loaded_once_for_all_benchmarks(desk, starts):
     assert desk.command(*command, *sampling).count("The report:") == 6
     assert desk.command("eval", "one.jsonl", "--out", "evals", "--protocol", "paper").count("paper's rules") == 3
     assert not starts
+
+
+def test_benchmarks_share_a_batch_and_each_keeps_its_prompt(desk, starts, monkeypatch):
+    events, add, advance = [], local.TransformersSampler.add, local.TransformersSampler.advance
+
+    def adding(self, key, request, *rest):
+        events.append(request.prompt.text)
+        return add(self, key, request, *rest)
+
+    def instructed(self, instruction):
+        return replace(self, recipe=self.recipe.with_keys("prompt", instruction=next(instructions)))
+
+    instructions = iter(["Say one.", "Say two."])
+    monkeypatch.setattr(local.ModelSpec, "instructed", instructed)
+    monkeypatch.setattr(local.TransformersSampler, "add", adding)
+    monkeypatch.setattr(local.TransformersSampler, "advance", lambda *given: events.append("") or advance(*given))
+    desk.command("eval", "one.jsonl", "two.jsonl", "--model", "run", *SHORT, "--out", "evals")
+    for prompt, name in zip(events[:4], ("one", "one", "two", "two"), strict=True):
+        assert f"Is {name}" in prompt and f"Say {name}." in prompt
 
 
 def test_all_evals_are_checked_before_the_first_is_sampled(desk, starts):
