@@ -103,7 +103,8 @@ def _files(run: Recipe) -> list[str]:
 
 
 def _with_sources(run: Recipe, places: Mapping[str, str]) -> Recipe:
-    return run.with_keys("data", **{key: places[each] for key, each in run.data.sources.items() if each in places})
+    files = {key: places[each] for key, each in run.data.sources.items() if each in places}
+    return run.model_copy(update={"data": run.data.with_sources(files)})
 
 
 def _naming_benchmarks(run: Recipe, benchmarks: Sequence[str]) -> Recipe:
