@@ -32,7 +32,9 @@ _FORMER_DEFAULTS: dict[str, tuple[object, ...]] = {
     "sampler.max_gap": (0.25,),
     "model.gradient_checkpointing": (True, False),
 } | {key: (value,) for key, value in BEFORE_THE_KEY.items()}
-PATH_KEYS = ("model.name", "data.train", "data.validation")
+PATH_KEYS = ("model.name", "model.adapter", "data.train", "data.validation")
+CODE_KEYS = ("reward", "algorithm.advantage", "algorithm.loss")
+"""Each names something of ours, or files of the user's."""
 
 
 def is_path_key(key: str) -> bool:
@@ -103,8 +105,9 @@ def moved(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         return f"{path.resolve()}{colon}{function}" if path.exists() else value
 
     flat |= {key: follow(flat[key]) for key in filter(is_path_key, flat)}
-    if isinstance(flat.get("reward"), str):
-        flat["reward"] = str(RewardName.parse(flat["reward"]).with_files(follow))
+    for key in CODE_KEYS:
+        if isinstance(flat.get(key), str):
+            flat[key] = str(RewardName.parse(flat[key]).with_files(follow))
     if isinstance(flat.get("data.benchmarks"), list):
         flat["data.benchmarks"] = list(map(follow, flat["data.benchmarks"]))
     return flat | {"output_dir": str(folder)}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, get_origin
 
 from data_gen.errors import InputError
-from physics_r1.config.begun import is_path_key, moved, with_own_defaults
+from physics_r1.config.begun import CODE_KEYS, is_path_key, moved, with_own_defaults
 from physics_r1.config.schema import Recipe
 from rewards.config import read_config
 from rewards.errors import RewardConfigError
@@ -115,7 +115,7 @@ class _Recipes(Loader[Recipe]):
         name, value = ".".join(key), word(kind, value)
         if name == "data.benchmarks" and isinstance(value, str | list):
             return [_anchor(str(each), folder) for each in ([value] if isinstance(value, str) else value)]
-        if name == "reward" and isinstance(value, str):
+        if name in CODE_KEYS and isinstance(value, str):
             return _anchored_reward(RewardName.parse(value), folder)
         if name == "output_dir" and isinstance(value, str) and value:
             return str(Path(value).expanduser().absolute())

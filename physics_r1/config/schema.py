@@ -12,6 +12,8 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
     model_serializer,
     model_validator,
 )
@@ -30,7 +32,11 @@ class Section(BaseModel):
 
 class Model(Section):
     name: str = Field(min_length=1)
-    """A Hugging Face id or a folder."""
+    """A Hugging Face id, a model's folder, or a run, checkpoint or exported adapter to continue from."""
+    checkpoint: str | None = None
+    """Where `name` is a run: `last`, `best` or a step. The last unless set."""
+    adapter: str | None = None
+    """A LoRA adapter of ours on `name`, to start from. Naming a LoRA run sets this."""
     revision: str | None = None
     """A branch, tag or commit on the hub."""
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -49,6 +55,11 @@ class Model(Section):
         if self.lora_rank and not self.freeze_vision:
             raise ValueError("LoRA adapts the language model only. Set model.freeze_vision=true or model.lora_rank=0")
         return self
+
+    @property
+    def weights(self) -> str:
+        """What holds all that the model has learned so far."""
+        return self.adapter or self.name
 
     def resolved_dtype(self, on_gpu: bool) -> str:
         return ("bfloat16" if on_gpu else "float32") if self.dtype == "auto" else self.dtype
@@ -212,10 +223,16 @@ class Rollout(Section):
 
 
 class Algorithm(Section):
+    advantage: str = "scaled"
+    """The reward less its group's mean, `scaled` by the group's deviation or `unscaled`. Or `file.py:function`."""
+    loss: str = "clipped"
+    """Each token's loss: `clipped` as in PPO, `cispo`, or `file.py:function`."""
+    parameters: dict[str, bool | int | float | str] = {}
+    """Further arguments for your own advantage or loss, by name."""
     ratio: Literal["sequence", "token"] = "sequence"
     """One importance ratio for each response (GSPO), or for each token."""
-    average: Literal["sequence", "token"] = "sequence"
-    """Whether each response or each token (DAPO) weighs the same in the loss."""
+    average: Literal["sequence", "token", "limit"] = "sequence"
+    """Each response weighs the same, or each token (DAPO). `limit` divides by `rollout.max_tokens` (Dr. GRPO)."""
     clip_low: Share = 3e-4
     """The ratio is clipped below at 1 minus this."""
     clip_high: NonNegativeFloat = 4e-4
@@ -230,10 +247,33 @@ class Algorithm(Section):
     """The weight of the KL divergence from the base model."""
     entropy: NonNegativeFloat = 0.0
     """The weight of the entropy bonus."""
+    correction: Literal["token_truncate", "token_mask", "sequence_truncate", "sequence_mask"] = "token_truncate"
+    """Whether a token or a whole response has an importance weight, and whether one out of range is cut or masked."""
     correction_cap: Annotated[float, Field(ge=1)] | None = 2.0
-    """The cap on a token's importance weight: trainer probability / sampler probability. `null` weighs all as 1."""
+    """The highest importance weight: trainer probability / sampler probability. `null` weighs all as 1."""
+    correction_floor: Share = 0.0
+    """The lowest importance weight."""
     shuffle_rewards: bool = False
     """Shuffle the rewards within each group, as a control. Any gain that remains is not due to the reward."""
+
+    @property
+    def own_functions(self) -> dict[str, str]:
+        """The user's, by key."""
+        return {key: name for key in ("advantage", "loss") if ":" in (name := getattr(self, key))}
+
+    @field_validator("advantage", "loss")
+    @classmethod
+    def _shipped_or_own(cls, name: str, info: ValidationInfo) -> str:
+        shipped = ("clipped", "cispo") if info.field_name == "loss" else ("scaled", "unscaled")
+        if ":" not in name and name.lower() not in shipped:
+            raise ValueError(f"there is no {info.field_name} '{name}'. Use {', '.join(shipped)} or file.py:function")
+        return name if ":" in name else name.lower()
+
+    @model_validator(mode="after")
+    def _correction_has_cap(self) -> Self:
+        if self.correction_cap is None and (self.correction != "token_truncate" or self.correction_floor):
+            raise ValueError("algorithm.correction and correction_floor do nothing without algorithm.correction_cap")
+        return self
 
 
 class Optimizer(Section):
@@ -307,6 +347,8 @@ class Distributed(Section):
     """Move weights and optimizer to CPU memory during rollouts. `auto` does so where vLLM shares the GPU."""
     timeout_minutes: PositiveFloat = 240.0
     """How long ranks wait for each other. It must outlast the slowest rank's rollouts."""
+    silence_minutes: PositiveFloat = 3.0
+    """The run stops when a rank's process has been frozen or out of reach for this long. A slow one does not count."""
 
     @model_validator(mode="after")
     def _offload_needs_zero(self) -> Self:

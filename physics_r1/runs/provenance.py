@@ -21,7 +21,7 @@ from data_gen.problem import Problem, read_problems
 from physics_r1.config import Recipe
 from physics_r1.model.fingerprint import model_fingerprint
 from physics_r1.runtime.errors import reward_errors
-from rewards import GRADER_VERSION
+from rewards import GRADER_VERSION, RewardConfigError
 from rewards.config import read_config
 from rewards.naming import RewardName
 
@@ -34,8 +34,11 @@ _WRITES = re.compile(
 _MARK = "The modules:"  # The user's code may print too.
 _LIST_MODULES = f"""import json, sys
 sys.path.append(sys.argv[1])
+from pathlib import Path
 from rewards import load_reward
-print({_MARK!r}, json.dumps(load_reward(sys.argv[2]).modules, default=str))"""
+from rewards.functions.importing import import_function
+modules = load_reward(sys.argv[3]).modules if sys.argv[2] == "reward" else import_function(sys.argv[3], Path.cwd())[2]
+print({_MARK!r}, json.dumps(modules, default=str))"""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,9 @@ def input_hashes(recipe: Recipe) -> Inputs:
         "data.validation": data_hash(validation) if validation else None,
         **{f"data.validation_sets.{name}": data_hash(file) for name, file in recipe.data.validation_sets.items()},
     }
+    data |= {f"algorithm.{key}": _function_hash(key, name) for key, name in recipe.algorithm.own_functions.items()}
+    if adapter := recipe.model.adapter:
+        data["model.adapter"] = model_fingerprint(Path(adapter))
     fingerprint = model_fingerprint(model) if model.is_dir() else None
     return Inputs(data | {"reward": reward}, modules, fingerprint, read_config(recipe.reward).resolved())
 
@@ -74,8 +80,21 @@ def reward_hashes(name: str) -> tuple[str, dict[str, str]]:
     # The hashes of the files stand for their paths.
     rest = str(named.with_files(lambda file: "FILE")) if named.overrides else name.partition(".py:")[2]
     own = " ".join([*map(file_hash, reward.files), rest]).strip() or name
-    modules = _modules_in_a_new_process(name) if reward.modules else {}
-    return own, used_hashes(reward.files, {module: Path(file) for module, file in modules.items()})
+    return own, used_hashes(reward.files, _modules_in_a_new_process("reward", name) if reward.modules else {})
+
+
+def _function_hash(key: str, name: str) -> str:
+    """Of an advantage or a loss, with all that it uses."""
+    from rewards.functions.importing import import_function
+
+    try:
+        _, file, modules = import_function(name, Path.cwd())
+    except RewardConfigError as error:
+        raise InputError(f"algorithm.{key}={name} cannot be loaded. {error}") from None
+    files = [file] if file else []
+    used = used_hashes(files, _modules_in_a_new_process(key, name) if modules else {})
+    content = [*map(file_hash, files), name.rpartition(":")[2], used]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def used_hashes(files: Sequence[Path], modules: Mapping[str, Path]) -> dict[str, str]:
@@ -100,12 +119,14 @@ def _data_files(code: Path) -> dict[str, Path]:
     return {}
 
 
-def _modules_in_a_new_process(name: str) -> dict[str, str]:
+def _modules_in_a_new_process(kind: str, name: str) -> dict[str, Path]:
     """As a grading worker finds them. In this process, another reward's folder may offer a module of the same name."""
-    listed = subprocess.run([sys.executable, "-P", "-c", _LIST_MODULES, _ROOT, name], capture_output=True, text=True)
+    command = [sys.executable, "-P", "-c", _LIST_MODULES, str(_ROOT), kind, name]
+    listed = subprocess.run(command, capture_output=True, text=True)
     if listed.returncode:
-        raise InputError(f"The reward {name} cannot be loaded:\n{listed.stderr}")
-    return dict(json.loads(listed.stdout.rpartition(_MARK)[2].partition("\n")[0]))
+        raise InputError(f"The {kind} {name} cannot be loaded:\n{listed.stderr}")
+    modules = json.loads(listed.stdout.rpartition(_MARK)[2].partition("\n")[0])
+    return {module: Path(file) for module, file in modules.items()}
 
 
 def version(package: str) -> str | None:

@@ -15,10 +15,10 @@ from physics_r1.config import Recipe
 from physics_r1.runtime.devices import upload
 from physics_r1.runtime.errors import DeadEnd
 from physics_r1.runtime.ranks import Ranks
-from physics_r1.training.groups import Group
+from physics_r1.training.groups import Group, Rollout
 from physics_r1.training.monitoring.costs import Tracer
 from physics_r1.training.objective.batching import Piece, Update, plan_updates
-from physics_r1.training.objective.losses import LossInputs, policy_loss
+from physics_r1.training.objective.losses import LossInputs, policy_loss, token_means
 from physics_r1.training.policy.packing import Entry, Row
 from physics_r1.training.policy.policy import Policy
 from physics_r1.training.problems import Pool
@@ -33,9 +33,29 @@ class MicroBatch:
     """None while the policy has not moved, when the training pass itself gives them."""
     reference_log_probs: Tensor | None = None
 
-    def sampler_log_probs(self) -> Tensor:
-        return torch.from_numpy(
-            np.concatenate([row.sampler_log_probs for piece in self.pieces for row in piece.rollouts])
+    @property
+    def rollouts(self) -> list[Rollout]:
+        return [rollout for piece in self.pieces for rollout in piece.rollouts]
+
+    def loss_inputs(self, log_probs: Tensor, entropy: Tensor) -> LossInputs:
+        """Forced tokens are left out here, so that no loss, ratio or mean can see them."""
+        assert self.old_log_probs is not None
+        rollouts, on_device = self.rollouts, partial(upload, device=log_probs.device)
+        masks = [rollout.drawn for rollout in rollouts]
+        places = on_device(torch.from_numpy(np.flatnonzero(np.concatenate(masks))))
+        sampled = on_device(torch.from_numpy(np.concatenate([rollout.sampler_log_probs for rollout in rollouts])))
+
+        def drawn(values: Tensor) -> Tensor:
+            return values.index_select(0, places)
+
+        return LossInputs(
+            drawn(log_probs),
+            drawn(entropy),
+            drawn(self.old_log_probs),
+            drawn(sampled),
+            None if self.reference_log_probs is None else drawn(self.reference_log_probs),
+            on_device(torch.tensor([value for piece in self.pieces for value in piece.advantages])),
+            [int(mask.sum()) for mask in masks],
         )
 
 
@@ -57,7 +77,7 @@ class Learner:
         self, groups: list[Group], version: int, rate: float, before_first_update: Callable[[dict[str, float]], None]
     ) -> dict[str, float | None]:
         """Run the batch's updates. `before_first_update` gets the gaps while the weights are still untouched."""
-        updates = self.plan(groups)
+        updates = self._ranks.here(lambda: self.plan(groups))  # A user's advantage may fail.
         own = [[MicroBatch(pieces) for pieces in update.micro_batches[self._ranks.rank]] for update in updates]
         self._policy.measure_memory()
         with self._tracer("old-log-probs"):
@@ -76,7 +96,7 @@ class Learner:
         tokens, loss = totals.pop("tokens", 0), totals.pop("loss", 0)
         return {
             "loss": loss / len(norms) if norms else None,
-            **{name: total / tokens for name, total in totals.items()},
+            **token_means(totals, tokens),
             "grad_norm": statistics.fmean(norms) if norms else None,
             "updates": len(norms),
             "dropped_updates": len(updates) - len(norms),
@@ -129,16 +149,8 @@ class Learner:
     ) -> Tensor:
         if batch.old_log_probs is None:
             batch.old_log_probs = log_probs.detach()
-        inputs = LossInputs(
-            log_probs,
-            entropy,
-            batch.old_log_probs,
-            upload(batch.sampler_log_probs(), log_probs.device),
-            batch.reference_log_probs,
-            upload(torch.tensor([value for piece in batch.pieces for value in piece.advantages]), log_probs.device),
-            [len(rollout.ids) for piece in batch.pieces for rollout in piece.rollouts],
-        )
-        loss, token_sums = policy_loss(inputs, self._recipe.algorithm, update.responses, update.tokens)
+        divisors = update.responses, update.tokens, self._recipe.rollout.max_tokens
+        loss, token_sums = policy_loss(batch.loss_inputs(log_probs, entropy), self._recipe.algorithm, *divisors)
         for name, value in (token_sums | {"loss": loss.detach()}).items():
             sums[name] = sums.get(name, 0) + value.double()
         return loss
@@ -155,15 +167,22 @@ class Learner:
         return norm
 
     def _gaps(self, micro_batches: Sequence[MicroBatch], version: int) -> dict[str, float]:
-        """Mean absolute difference between the sampler's and the trainer's log-probabilities, on fresh rollouts."""
+        """Mean absolute difference between the sampler's and the trainer's log-probabilities.
+
+        Only tokens that these very weights drew count, such as the end of a response that an earlier step began.
+        """
         sums: Counter[str] = Counter()
         for batch in filter(lambda batch: batch.pieces, micro_batches):
             assert batch.old_log_probs is not None
-            differences = (batch.old_log_probs.cpu() - batch.sampler_log_probs()).abs()
-            parts = differences.split([piece.tokens - piece.group.prompt_tokens for piece in batch.pieces])
-            for piece, part in zip(batch.pieces, parts, strict=True):
+            parts = batch.old_log_probs.cpu().split(
+                [piece.tokens - piece.group.prompt_tokens for piece in batch.pieces]
+            )
+            for piece, own in zip(batch.pieces, parts, strict=True):
+                sampled = np.concatenate([rollout.sampler_log_probs for rollout in piece.rollouts])
+                fresh = np.concatenate([rollout.versions for rollout in piece.rollouts]) == version
+                part = (own - torch.from_numpy(sampled)).abs()[torch.from_numpy(fresh)]
                 kind = "images" if self._pool.problems[piece.group.problem_id].images else "text"
-                for name in ("logprob_gap", f"logprob_gap_{kind}") if piece.group.version == version else ():
+                for name in ("logprob_gap", f"logprob_gap_{kind}") if len(part) else ():
                     sums.update({name: part.sum().item(), f"tokens {name}": len(part)})
         totals = self._summed(sums)
         return {name: total / totals[f"tokens {name}"] for name, total in totals.items() if " " not in name}

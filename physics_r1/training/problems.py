@@ -18,6 +18,7 @@ from physics_r1.runs.held_out import refuse_leaks, split_for
 from physics_r1.runtime.errors import reward_errors
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.training.fresh import fresh_summary, open_fresh
+from physics_r1.training.objective.check import check_objective
 from rewards import GradingPool, load_reward
 
 _PROMPTS_CACHED = 512
@@ -111,6 +112,7 @@ def load_pool_alone(recipe: Recipe) -> Pools:
 def preview(recipe: Recipe) -> str:
     """For `train --dry-run`: every check that needs no weights, and a look at what the model would read."""
     notes = check_folder(recipe)
+    check_objective(recipe.algorithm, recipe.rollout.group_size)
     pools = load_pool_alone(recipe)
     if recipe.fresh.families:
         builder = load_prompt_builder(recipe.model, recipe.prompt)

@@ -1,4 +1,6 @@
 # DAPO: a higher upper clip, a token-level mean, dynamic sampling and an overlong penalty.
+advantage: scaled
+loss: clipped
 ratio: token
 average: token
 clip_low: 0.2

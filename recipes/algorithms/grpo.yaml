@@ -1,4 +1,6 @@
 # GRPO, without its KL term: set algorithm.kl for that.
+advantage: scaled
+loss: clipped
 ratio: token
 average: sequence
 clip_low: 0.2

@@ -1,4 +1,6 @@
 # GSPO's ratio, clips and averaging, with DAPO's sampling and overlong penalty. The default.
+advantage: scaled
+loss: clipped
 ratio: sequence
 average: sequence
 clip_low: 3.0e-4

@@ -1,4 +1,6 @@
 # GSPO: one ratio for each response, with its authors' clips.
+advantage: scaled
+loss: clipped
 ratio: sequence
 average: sequence
 clip_low: 3.0e-4

@@ -36,6 +36,8 @@ def check_settings(
     yield from check_packages(runs, layout.on_gpu)
     for reward in dict.fromkeys(recipe.reward for recipe in runs):
         yield from attempt("reward", check_reward(reward))
+    for recipe in {repr(recipe.algorithm): recipe for recipe in runs}.values():
+        yield from attempt("algorithm", check_own_functions(recipe))
     sized = [(recipe, architecture(recipe.model)) for recipe in runs]
     for recipe, model in sized:
         yield from attempt("data", check_sources(recipe, offline, coming))
@@ -66,6 +68,14 @@ def check_reward(reward: str) -> Iterator[Finding]:
             ChatClient(config.judge).endpoint.key()
         except InputError as error:
             yield Finding("warning", "reward", f"{error} The run cannot ask its judge without it.")
+
+
+def check_own_functions(recipe: Recipe) -> Iterator[Finding]:
+    if (own := recipe.algorithm.own_functions) or recipe.algorithm.parameters:
+        from physics_r1.training.objective.check import check_objective  # It loads torch, as a user's loss does.
+
+        check_objective(recipe.algorithm, recipe.rollout.group_size)
+        yield Finding("ok", "algorithm", f"Your own {' and '.join(own)} worked on made-up numbers.")
 
 
 def check_batch(recipe: Recipe, layout: Layout) -> Iterator[Finding]:
@@ -120,7 +130,7 @@ def check_held_out(runs: Sequence[Recipe]) -> Iterator[Finding]:
         if has_data(run.data) and (run.data.benchmarks or run.data.validation or run.data.validation_sets):
             # The seeds of a sweep share one check. A run that has begun may have been let in by other rules.
             begun = Path(run.output_dir, "run.json").exists() and run.output_dir
-            cases.setdefault(repr((run.data, run.prompt.examples, run.model.name, begun)), run)
+            cases.setdefault(repr((run.data, run.prompt.examples, run.model.weights, begun)), run)
     for run in cases.values():
         yield from attempt("leaks", _check_leaks(run))
 

@@ -1,4 +1,4 @@
-"""Copies a user's reward files beside the job, so that later edits do not reach it."""
+"""Copies a user's reward, advantage and loss beside the job, so that later edits do not reach it."""
 
 import ast
 import hashlib
@@ -32,6 +32,15 @@ def freeze_reward(reward: str, job_folder: Path) -> str:
     if outside:
         raise NotFreezable(f"it names {outside[0]} by an absolute path or as a module")
     return frozen
+
+
+def freeze_function(name: str, job_folder: Path) -> str:
+    """The name of the copy of a user's advantage or loss."""
+    location, _, function = name.rpartition(":")
+    if not location.endswith(".py"):
+        raise NotFreezable("it is imported as a module")
+    file = Path(location).resolve()
+    return f"{copy_with_imports([file], job_folder, 'objective')[file]}:{function}"
 
 
 def copy_with_imports(named: Sequence[Path], job_folder: Path, label: str) -> dict[Path, Path]:

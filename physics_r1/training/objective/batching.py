@@ -31,7 +31,7 @@ class Update:
     responses: int
     """The divisor of a sequence-level mean. Masked responses count, so that masking one enlarges no other."""
     tokens: int
-    """The divisor of a token-level mean: the tokens in the loss."""
+    """The divisor of a token-level mean: the tokens in the loss, which are those that the policy drew."""
 
 
 def plan_updates(groups: list[Group], recipe: Recipe, ranks: int, packed: bool) -> list[Update]:
@@ -43,7 +43,7 @@ def plan_updates(groups: list[Group], recipe: Recipe, ranks: int, packed: bool) 
         pieces = [piece for index in members for piece in _pieces(groups[index], recipe, budget)]
         if pieces:
             responses = sum(len(groups[index].rollouts) for index in members)
-            tokens = sum(len(rollout.ids) for piece in pieces for rollout in piece.rollouts)
+            tokens = sum(int(rollout.drawn.sum()) for piece in pieces for rollout in piece.rollouts)
             updates.append(Update(_deal(pieces, budget, ranks), responses, tokens))
     return updates
 
@@ -52,7 +52,7 @@ def _pieces(group: Group, recipe: Recipe, budget: int) -> list[Piece]:
     pieces: list[Piece] = []
     rows = zip(group.rollouts, group_advantages(group, recipe).tolist(), strict=True)
     for rollout, advantage in sorted(rows, key=lambda row: -len(row[0].ids)):
-        if not rollout.graded or (rollout.truncated and recipe.algorithm.mask_truncated):
+        if not rollout.graded or not rollout.drawn.any() or (rollout.truncated and recipe.algorithm.mask_truncated):
             continue
         piece = next((piece for piece in pieces if piece.tokens + len(rollout.ids) <= budget), None)
         if piece is None:

@@ -14,7 +14,7 @@ from physics_r1.training.groups import Group
 from physics_r1.training.monitoring.diagnoses import gap_fault
 from physics_r1.training.objective.advantages import group_advantages, is_informative, overlong_share, shaped_rewards
 from physics_r1.training.objective.batching import plan_updates
-from physics_r1.training.objective.losses import LossInputs, policy_loss
+from physics_r1.training.objective.losses import LossInputs, policy_loss, token_means
 from rewards import Status
 
 RECIPE = load_recipe("qwen3-vl-8b")
@@ -68,7 +68,7 @@ def loss_and_gradient(algorithm, log_ratios, advantages, sampler_shift=0.0):
     inputs = LossInputs(
         log_probs, zeros, zeros, zeros - sampler_shift, None, torch.tensor(advantages), list(map(len, log_ratios))
     )
-    loss, _ = policy_loss(inputs, algorithm, len(log_ratios), len(log_probs))
+    loss, _ = policy_loss(inputs, algorithm, len(log_ratios), len(log_probs), 10)
     loss.backward()
     return loss.item(), log_probs.grad.tolist()
 
@@ -109,6 +109,35 @@ def test_a_right_answer_at_the_limit_earns_more_than_a_short_wrong_one(algorithm
     at_the_limit = group(rollout(1, ids=[1] * 12288), rollout(0), rollout(1), rollout(0, ids=[1] * 12288))
     rewards = shaped_rewards(at_the_limit, load_recipe("qwen3-vl-8b", [f"algorithm={algorithm}"]))
     assert list(rewards) == [0.5, 0, 1, -0.5]
+
+
+@pytest.mark.parametrize(
+    ("correction", "weights"),
+    [
+        ("token_truncate", [0.4, 1, 2, 2, 1.5]),
+        ("token_mask", [0, 1, 0, 0, 1.5]),
+        ("sequence_truncate", [0.75, 0.75, 0.75, 2, 2]),
+        ("sequence_mask", [0.75, 0.75, 0.75, 0, 0]),
+    ],
+)
+def test_ratios_out_of_range_are_truncated_or_masked_and_the_log_says_what_is_left(correction, weights):
+    settings = ["algorithm=dapo", f"algorithm.correction={correction}", "algorithm.correction_floor=0.4"]
+    log_probs, zeros = torch.zeros(5, requires_grad=True), torch.zeros(5)
+    sampled = -torch.tensor([0.25, 1, 3, 4, 1.5]).log()
+    inputs = LossInputs(log_probs, zeros, zeros, sampled, None, torch.ones(2), [3, 2])
+    loss, sums = policy_loss(inputs, load_recipe("qwen3-vl-8b", settings).algorithm, 2, 5, 10)
+    loss.backward()
+    assert (-5 * log_probs.grad).tolist() == pytest.approx(weights)
+    logged = token_means({name: value.item() for name, value in sums.items()}, 5)
+    assert logged["masked_share"] == weights.count(0) / 5
+    assert logged["correction_weight"] == pytest.approx(sum(weights) / 5)
+    assert logged["effective_sample_size"] == pytest.approx(sum(weights) ** 2 / 5 / sum(w * w for w in weights))
+
+
+def test_a_mask_does_not_hide_a_sampler_that_gives_nan():
+    masking = load_recipe("qwen3-vl-8b", ["algorithm.correction=token_mask"]).algorithm
+    assert math.isnan(loss_and_gradient(masking, [[0.0]], [1.0], math.nan)[0])
+    assert loss_and_gradient(masking, [[0.0]], [1.0], 200.0) == (0, [0])
 
 
 def test_a_huge_clipped_ratio_gives_no_nan():

@@ -31,6 +31,9 @@ for zero in (2, 3):
     CASES[f"zero{zero}-offload"] = [*many, "distributed.offload_optimizer=true"]
     CASES[f"zero{zero}-bfloat16"] = [*many, "model.dtype=bfloat16"]
     CASES[f"zero{zero}-bfloat16-offload"] = [*many, "model.dtype=bfloat16", "distributed.offload_optimizer=true"]
+MASKED = ["algorithm.correction=token_mask", "algorithm.correction_floor=0.5", "optimizer.micro_batch_tokens=260"]
+CASES["zero0-dr-grpo"] = ["algorithm=dr-grpo", *MASKED, "distributed.zero=0"]
+CASES["zero2-cispo"] = ["algorithm=cispo", *MASKED, "distributed.zero=2"]
 TUNED = [*SHORT_ROWS, "optimizer.tuned=true", "optimizer.micro_batch_tokens=260"]
 for zero, name in [(0, "lora"), (2, "frozen-vision"), (2, "lora"), (3, "trained-vision"), (3, "lora")]:
     CASES[f"zero{zero}-tuned-{name}"] = [*TUNED, *CASES[f"zero{zero}-{name}"]]  # Only LoRA's recompute their layers.
