@@ -17,11 +17,11 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from data_gen.errors import InputError
 
@@ -249,9 +249,9 @@ def cache_of(kind: str) -> Path:
     return Path(constants.HF_ASSETS_CACHE).absolute() / "physics-r1" / kind
 
 
-def file_hash(path: Path) -> str:
+def file_hash(path: Path, kind: str | Callable[[], Any] = "sha256") -> str:
     try:
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            return hashlib.file_digest(file, kind).hexdigest()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None

@@ -22,12 +22,13 @@ def prefetch(
     from physics_r1.launch.checks import sources
     from physics_r1.launch.checks.findings import report
     from physics_r1.problems.benchmarks import fetch_benchmark
+    from physics_r1.runs.source import with_source
 
     if is_pool_recipe(recipe):
         from physics_r1.launch.slurm.data_jobs import prefetch_pool
 
         needs = prefetch_pool(load_pool_recipe(recipe, overrides or ()))
     else:
-        needs = sources.prefetch(load_recipe(recipe, overrides or ()))
+        needs = sources.prefetch(with_source(load_recipe(recipe, overrides or ()))[0])
     findings = chain(needs, sources.prefetch_each("benchmark", evals or (), fetch_benchmark))
     report(findings, print, "Not everything was fetched.")

@@ -23,10 +23,11 @@ def serve(
     Every request needs the secret in PHYSICS_R1_SERVER_SECRET. Give `train` the same one.
     """
     from physics_r1.config import load_recipe
+    from physics_r1.runs.source import with_source
     from physics_r1.sampling.vllm.engine_options import server_command
     from physics_r1.sampling.vllm.secret import require_secret
 
-    arguments, environment = server_command(load_recipe(recipe, overrides or ()), host, port)
+    arguments, environment = server_command(with_source(load_recipe(recipe, overrides or ()))[0], host, port)
     if dry_run:
         print(*(f"{name}={value}" for name, value in environment.items()), shlex.join(arguments))
         return

@@ -1,6 +1,5 @@
 """What `--model` names, and how it is to be asked. Uses no network and imports no ML library."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -17,8 +16,16 @@ from physics_r1.model.decoding import Decoding, recommended_decoding
 from physics_r1.model.fingerprint import model_fingerprint
 from physics_r1.problems.benchmarks import digest
 from physics_r1.runs.export import find_checkpoint
-from physics_r1.runs.folder import base_model, recipe_of
-from physics_r1.runs.lineage import read_export, refuse_other_base, run_of, stage_of, training_digest
+from physics_r1.runs.folder import KEPT_ADAPTER, base_model, recipe_of
+from physics_r1.runs.lineage import (
+    adapter_base,
+    read_export,
+    refuse_other_base,
+    run_of,
+    stage_of,
+    started_from,
+    training_digest,
+)
 
 _OVERRIDABLE = ("prompt.", "sampler.", "model.dtype", "model.revision", "distributed.processes")
 _LONGEST_PROMPT = 16384
@@ -173,7 +180,11 @@ def without_words(name: str, *patterns: str) -> str:
 def _from_run(path: Path, choice: str | None) -> ModelSpec:
     if (choice or "").lower() == "base" and (path / "run.json").is_file():
         base = schema.Model(**base_model(path).model_dump(include={"name", "revision", "dtype"}))
-        return ModelSpec(base.name, plain_recipe(base, recipe_of(path).prompt), base.name.rpartition("/")[2])
+        spec = ModelSpec(base.name, plain_recipe(base, recipe_of(path).prompt), base.name.rpartition("/")[2])
+        if (adapter := path / KEPT_ADAPTER).is_dir():  # The run began from an earlier run's.
+            recipe = spec.recipe.with_keys("model", lora_rank=adapter_base(adapter).lora_rank)
+            spec = replace(spec, name=str(adapter), recipe=recipe, adapter=adapter, weights=_fingerprint(adapter))
+        return replace(spec, label="starting weights") if started_from(path) else spec
     recipe, checkpoint = find_checkpoint(path, choice)
     if not (checkpoint / "state.json").is_file():
         raise InputError(f"{checkpoint} is not a whole checkpoint: it has no state.json.")
@@ -194,7 +205,7 @@ def _from_run(path: Path, choice: str | None) -> ModelSpec:
 
 def _from_folder(path: Path) -> ModelSpec:
     adapter = path if (path / "adapter_config.json").is_file() else None
-    model = _base_of(path) if adapter else schema.Model(name=str(path))
+    model = adapter_base(path) if adapter else schema.Model(name=str(path))
     spec = ModelSpec(str(path), plain_recipe(model), path.name, adapter=adapter, weights=_fingerprint(path))
     if (record := read_export(path)) is None:
         return spec
@@ -207,15 +218,6 @@ def _from_folder(path: Path) -> ModelSpec:
         training=digest(record.training, "adapter" if adapter else "whole"),
         training_seed=record.training_seed,
     )
-
-
-def _base_of(adapter: Path) -> schema.Model:
-    try:
-        config = json.loads((adapter / "adapter_config.json").read_bytes())
-        base, revision = config["base_model_name_or_path"], config.get("revision")
-        return schema.Model(name=base, revision=revision, lora_rank=config["r"])
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{adapter / 'adapter_config.json'} does not describe a LoRA adapter and its base.") from None
 
 
 def _fingerprint(folder: Path) -> str:

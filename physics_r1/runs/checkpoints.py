@@ -1,18 +1,23 @@
 """Checkpoints on disk: their format, their checks and their number. Imports no ML library."""
 
 import json
+import os
 import re
 import shutil
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from data_gen.errors import InputError
-from data_gen.files import sync, write_whole
+from data_gen.files import file_hash, sync, write_whole
 from physics_r1.runtime.outputs import refuse_later_format
 
 FORMAT = 2
 _STATE = "state.json"
+_BLOCK_BYTES = 1 << 24
+Files = dict[str, list[int]]
+"""The size and the CRC-32 of each, by its path within the checkpoint."""
 
 
 class DamagedCheckpoint(InputError):
@@ -36,10 +41,16 @@ class Checkpoints:
     def clear_partial(self) -> None:
         shutil.rmtree(self.partial, ignore_errors=True)
 
-    def commit(self, step: int, state: dict[str, Any], files: dict[str, list[int]]) -> None:
-        """Make the partial folder the checkpoint of `step`."""
-        content = {"format": FORMAT, "step": step, **state, "files": files}
+    def commit(self, step: int, state: dict[str, Any], hashed: Files) -> None:
+        """Make the partial folder the checkpoint of `step`. Files that are not among the `hashed` are read here."""
+        files = dict(hashed)
+        for path in self.partial.rglob("*"):
+            if (name := path.relative_to(self.partial).as_posix()) not in hashed:
+                sync(path)
+                files |= {name: [path.stat().st_size, _crc(path)]} if path.is_file() else {}
+        content = {"format": FORMAT, "step": step, **state, "files": dict(sorted(files.items()))}
         write_whole(self.partial / _STATE, json.dumps(content | {"checksum": _checksum(content)}))
+        sync(self.partial)
         self.partial.rename(self.path(step))
         sync(self.folder)
 
@@ -56,6 +67,51 @@ class Checkpoints:
         return path.rename(path.with_name(f"damaged-{path.name}-{len(list(self.folder.glob('damaged-*')))}"))
 
 
+class HashedFile:
+    """A new file that is hashed as it is written, and is on the disk when its block ends."""
+
+    def __init__(self, path: Path, given_up: Callable[[], bool]) -> None:
+        self._file, self._given_up = path.open("wb"), given_up
+        self._size, self._crc = 0, _Crc()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._file:
+            if kind is None:
+                self._file.flush()
+                os.fsync(self._file.fileno())
+
+    @property
+    def facts(self) -> list[int]:
+        return [self._size, self._crc.value]
+
+    def write(self, content: bytes | memoryview) -> int:
+        view = memoryview(content)
+        for start in range(0, len(view), _BLOCK_BYTES):
+            if self._given_up():
+                raise InterruptedError("It was interrupted")
+            self._crc.update(block := view[start : start + _BLOCK_BYTES])
+            self._size += self._file.write(block)
+        return len(view)
+
+    def flush(self) -> None:
+        self._file.flush()
+
+
+class _Crc:
+    """CRC-32, as a hash of hashlib's."""
+
+    value = 0
+
+    def update(self, block: bytes | memoryview) -> None:
+        self.value = zlib.crc32(block, self.value)
+
+    def hexdigest(self) -> str:
+        return f"{self.value:08x}"
+
+
 def read_state(checkpoint: Path) -> dict[str, Any]:
     try:
         state = json.loads((checkpoint / _STATE).read_bytes())
@@ -66,14 +122,6 @@ def read_state(checkpoint: Path) -> dict[str, Any]:
     if state.pop("checksum", None) != _checksum(state):
         raise DamagedCheckpoint(f"{checkpoint} is damaged: {_STATE} has changed since it was written.")
     return dict(state)
-
-
-def describe_files(folder: Path, share: int = 0, shares: int = 1) -> dict[str, list[int]]:
-    """Flush a share of the files to disk, and return the size and CRC-32 of each."""
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())[share::shares]
-    for path in paths:
-        sync(path)
-    return {path.relative_to(folder).as_posix(): [path.stat().st_size, _crc(path)] for path in paths}
 
 
 def check_files(checkpoint: Path, share: int = 0, shares: int = 1, under: str = "") -> None:
@@ -94,8 +142,4 @@ def _checksum(content: dict[str, Any]) -> int:
 
 
 def _crc(path: Path) -> int:
-    crc = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 24):
-            crc = zlib.crc32(block, crc)
-    return crc
+    return int(file_hash(path, _Crc), 16)

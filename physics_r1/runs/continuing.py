@@ -19,6 +19,7 @@ from physics_r1.config.begun import (
 from physics_r1.problems.decisions import pending_note
 from physics_r1.runs.folder import base_model, begun_run, data_hashes, find_data, read_run, stored_recipe
 from physics_r1.runs.provenance import Inputs, file_hash, input_hashes, reward_hashes
+from physics_r1.runs.source import with_source
 from rewards import GRADER_VERSION
 
 # These change where or how fast a run goes, or how far, but not what a step does.
@@ -40,19 +41,22 @@ _FREE_KEYS = (
     "distributed.processes",
     "distributed.park_trainer",
     "distributed.timeout_minutes",
+    "distributed.silence_minutes",
 )
 
 
 def as_begun(recipe: Recipe) -> tuple[Recipe, list[str]]:
     """The recipe as the run in its folder means it, and what to tell the user of that.
 
-    A run keeps the defaults that it began under, and the problems of a pool that has been built again since.
+    A run keeps the defaults that it began under, the problems of a pool that has been built again since, and the
+    weights that it took over from another run.
     """
     folder = Path(recipe.output_dir)
+    # Its `output_dir` may have been set since it was loaded, as in a sweep.
+    recipe, notes = with_source(with_own_defaults(recipe))
     if not (run := begun_run(folder)):
-        return recipe, _pending_decisions(recipe)
-    recipe = with_own_defaults(recipe)  # Its `output_dir` may have been set since it was loaded, as in a sweep.
-    old, new, kept, notes = flat_settings(stored_recipe(run, folder)), flat_settings(recipe), {}, []
+        return recipe, notes + _pending_decisions(recipe)
+    old, new, kept = flat_settings(stored_recipe(run, folder)), flat_settings(recipe), {}
     if own := [f"{key}={json.dumps(value)}" for key, value in own_defaults(run).items() if new[key] == value]:
         notes.append(f"This run began under other defaults, and goes on with its own settings: {' '.join(own)}.")
     for key in data_hashes(run["hashes"]):

@@ -9,9 +9,10 @@ from data_gen.files import whole_folder, write_whole
 from physics_r1.config import Recipe, schema
 from physics_r1.model.decoding import GENERATION_CONFIG, generation_config
 from physics_r1.model.fingerprint import model_fingerprint
+from physics_r1.runs.card import model_card
 from physics_r1.runs.checkpoints import Checkpoints, check_files
 from physics_r1.runs.folder import base_model, read_run, recipe_of
-from physics_r1.runs.lineage import EXPORT_RECORD, ExportRecord, seen_by, stage_of, training_digest
+from physics_r1.runs.lineage import EXPORT_RECORD, ExportRecord, Seen, seen_by, stage_of, training_digest
 from physics_r1.runs.records import Records, best_step
 
 
@@ -46,6 +47,8 @@ def find_checkpoint(path: Path, choice: str | None = None) -> tuple[Recipe, Path
 
 def export_model(recipe: Recipe, checkpoint: Path, out: Path, merge: bool, choice: str | None = None) -> None:
     """Every checkpoint holds its weights whole, beside any ZeRO shards, so this needs no DeepSpeed and no GPU."""
+    from physics_r1.model.loading import load_prompt_builder
+
     run, weights = checkpoint.parents[1], checkpoint / "model"
     with whole_folder(out, "--out") as folder:
         check_files(checkpoint, under="model/")
@@ -57,16 +60,29 @@ def export_model(recipe: Recipe, checkpoint: Path, out: Path, merge: bool, choic
         apart = None if merge else base
         if apart:
             _update(folder / "adapter_config.json", base_model_name_or_path=apart.name, revision=apart.revision)
-        _keep_generation(base or schema.Model(name=str(weights)), recipe.prompt, folder)
-        record = ExportRecord(
-            prompt=recipe.prompt,
-            dtype=recipe.model.dtype,
-            training=training_digest(run, stage_of(checkpoint, choice)),
-            training_seed=recipe.seed,
-            base_fingerprint=model_fingerprint(Path(apart.name)) if apart and not apart.revision else None,
-            seen=[seen.trace for seen in seen_by(checkpoint)],
+        model = base or schema.Model(name=str(weights))
+        builder = load_prompt_builder(model, recipe.prompt)
+        _keep_generation(model, builder.stop_ids, folder)
+        seen = seen_by(checkpoint)
+        write_whole(folder / EXPORT_RECORD, export_record(recipe, checkpoint, seen, choice, apart))
+        write_whole(
+            folder / "README.md", model_card(recipe, checkpoint, seen, out.name, bool(apart), builder.sees_images)
         )
-        write_whole(folder / EXPORT_RECORD, record.model_dump_json(indent=2) + "\n")
+
+
+def export_record(
+    recipe: Recipe, checkpoint: Path, seen: list[Seen], choice: str | None = None, base: schema.Model | None = None
+) -> str:
+    """The text of `physics_r1.json`. `base` is that of an adapter which stays apart from it."""
+    record = ExportRecord(
+        prompt=recipe.prompt,
+        dtype=recipe.model.dtype,
+        training=training_digest(checkpoint.parents[1], stage_of(checkpoint, choice)),
+        training_seed=recipe.seed,
+        base_fingerprint=model_fingerprint(Path(base.name)) if base and not base.revision else None,
+        seen=[each.trace for each in seen],
+    )
+    return record.model_dump_json(indent=2) + "\n"
 
 
 def _merge(base: schema.Model, adapter: Path, prompt: schema.Prompt, out: Path) -> None:
@@ -80,11 +96,8 @@ def _merge(base: schema.Model, adapter: Path, prompt: schema.Prompt, out: Path) 
     write_model(merged, load_prompt_builder(base, prompt).processor, out)
 
 
-def _keep_generation(model: schema.Model, prompt: schema.Prompt, folder: Path) -> None:
+def _keep_generation(model: schema.Model, stop_ids: list[int], folder: Path) -> None:
     """Training also stops at the tokenizer's end token, where `generate` stops only at those that this file lists."""
-    from physics_r1.model.loading import load_prompt_builder
-
-    stop_ids = load_prompt_builder(model, prompt).stop_ids
     if source := generation_config(model):
         shutil.copyfile(source, folder / GENERATION_CONFIG)
     # With this mark, transformers would take the end token from config.json again.

@@ -23,6 +23,8 @@ from physics_r1.runtime.outputs import read_lines, refuse_later_format
 
 FORMAT = 1
 _OWN_COPIES = "inputs"
+KEPT_MODEL, KEPT_ADAPTER = Path(_OWN_COPIES, "model"), Path(_OWN_COPIES, "adapter")
+"""In a run that began from another's weights: its own copy of them."""
 _EARLIER_BUILDS = "earlier"
 
 
@@ -61,7 +63,7 @@ def base_model(folder: Path) -> schema.Model:
     """The model that the run began from. Raises `InputError` if its folder is gone or holds another."""
     run, model = _required_run(folder), recipe_of(folder).model
     wanted = run.get("model_fingerprint")
-    for place in map(Path, dict.fromkeys([model.name, run["recipe"]["model"]["name"]])):
+    for place in map(Path, dict.fromkeys([folder.absolute() / KEPT_MODEL, model.name, run["recipe"]["model"]["name"]])):
         if place.is_dir() and wanted in (None, model_fingerprint(place)):
             return model.model_copy(update={"name": str(place)})
     if run["model_commit"]:

@@ -88,11 +88,13 @@ def refuse_leaks(
                 "Accuracy there says little about new kinds of problem."
             )
     # A checkpoint or an export of an earlier run brings along all that it was trained on.
-    inherited = [seen for seen in seen_by(Path(recipe.model.name)) if seen.trace.use == "trained"]
+    inherited = [seen for seen in seen_by(Path(recipe.model.weights)) if seen.trace.use == "trained"]
 
     def known(problems: list[Problem], name: str) -> str | None:
         hits = {repr(each): None for seen in inherited for each in seen.hits(problems)}
-        text = f"The model {recipe.model.name} was itself trained on {len(hits):,} problems of {name}: {listed(hits)}."
+        text = (
+            f"The model {recipe.model.weights} was itself trained on {len(hits):,} problems of {name}: {listed(hits)}."
+        )
         return text if hits else None
 
     for name, problems in held_out:

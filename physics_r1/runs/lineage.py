@@ -3,11 +3,12 @@
 A checkpoint has this from its run's folder. An export carries it along in a file. Imports no ML library.
 """
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -16,7 +17,7 @@ from data_gen.problem import Problem, read_problems
 from physics_r1.config import schema
 from physics_r1.model.fingerprint import model_fingerprint
 from physics_r1.problems.benchmarks import digest, question_digest
-from physics_r1.runs.folder import data_hashes, find_data, read_run, recipe_of
+from physics_r1.runs.folder import KEPT_ADAPTER, KEPT_MODEL, data_hashes, find_data, read_run, recipe_of
 from physics_r1.runs.records import fresh_file, fresh_problems
 from physics_r1.runtime.outputs import refuse_later_format
 from rewards.inputs.settings import flatten
@@ -24,6 +25,17 @@ from rewards.inputs.settings import flatten
 FORMAT = 1
 EXPORT_RECORD = "physics_r1.json"
 Use = Literal["trained", "validated"]
+# Stored evals hold digests of these keys. Any later key counts only where it is not at its default.
+_FIRST_KEYS = {
+    "model": "name revision dtype lora_rank lora_alpha freeze_vision",
+    "prompt": "system instruction examples min_pixels max_pixels max_tokens",
+    "rollout": "prompts group_size max_tokens overlong_buffer temperature max_rounds revisit staleness",
+    "algorithm": "ratio average clip_low clip_high filter overlong_penalty mask_truncated kl entropy correction_cap "
+    "shuffle_rewards",
+    "optimizer": "learning_rate schedule warmup_steps betas weight_decay max_grad_norm updates",
+    "validation": "every temperature top_p top_k samples",
+}
+_SPEED_KEYS = {"gradient_checkpointing", "micro_batch_tokens", "packing", "tuned", "max_empty_batches"}
 
 
 class Trace(BaseModel):
@@ -83,6 +95,16 @@ def read_export(folder: Path) -> ExportRecord | None:
         raise InputError(f"{path} is damaged. It holds the model's prompt, so export the model again.") from None
 
 
+def adapter_base(adapter: Path) -> schema.Model:
+    """The model beneath an adapter, with the adapter's size."""
+    try:
+        config = json.loads((adapter / "adapter_config.json").read_bytes())
+        base, revision, alpha = config["base_model_name_or_path"], config.get("revision"), config.get("lora_alpha")
+        return schema.Model(name=base, revision=revision, lora_rank=config["r"], lora_alpha=alpha)
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{adapter / 'adapter_config.json'} does not describe a LoRA adapter and its base.") from None
+
+
 def refuse_other_base(adapter: Path, base: schema.Model) -> None:
     record = read_export(adapter)
     if record and record.base_fingerprint:
@@ -95,35 +117,49 @@ def refuse_other_base(adapter: Path, base: schema.Model) -> None:
             )
 
 
+def checkpoint_of(path: Path) -> Path:
+    """A checkpoint's `model` folder stands for the checkpoint."""
+    return path.parent if path.name == "model" and path.parent.parent.name == "checkpoints" else path
+
+
+def step_of(checkpoint: Path) -> int:
+    return int(checkpoint_of(checkpoint).name.rpartition("-")[2])
+
+
+def started_from(run: Path) -> Path | None:
+    """The run's own copy of the weights that it took over from another run."""
+    return next(filter(Path.is_dir, (run / KEPT_ADAPTER, run / KEPT_MODEL)), None)
+
+
 def run_of(checkpoint: Path) -> Path | None:
     """The run that a checkpoint, or its `model` folder, lies in."""
-    checkpoint = checkpoint.parent if checkpoint.name == "model" else checkpoint
+    checkpoint = checkpoint_of(checkpoint)
     inside = checkpoint.parent.name == "checkpoints" and read_run(checkpoint.parents[1])
     return checkpoint.parents[1] if inside else None
 
 
 def stage_of(checkpoint: Path, choice: str | None) -> str:
-    return "best" if (choice or "").lower() == "best" else f"step {int(checkpoint.name.rpartition('-')[2])}"
+    return "best" if (choice or "").lower() == "best" else f"step {step_of(checkpoint)}"
 
 
 def training_digest(run: Path, stage: str) -> str:
     """The same for runs that differ only in their seed, their place and their speed."""
     recipe, stored = recipe_of(run), read_run(run) or {}
-    shared = recipe.model_dump(
-        mode="json",
-        include={"model", "prompt", "rollout", "algorithm", "optimizer"},
-        exclude={
-            "model": {"gradient_checkpointing", *(["name"] if stored.get("model_fingerprint") else [])},
-            "optimizer": {"micro_batch_tokens", "packing", "tuned"},
-            "rollout": {"max_empty_batches"},
-        },
-    )
+    # Files count by their content, which is among the hashes, and not by their place.
+    by_content = {*stored.get("hashes", ()), *(["model.name"] if stored.get("model_fingerprint") else [])}
+    shared: dict[str, Any] = {}
+    for name, first in _FIRST_KEYS.items():
+        section = getattr(recipe, name)
+        counted = {*first.split(), *section.model_dump(exclude_defaults=True)} - _SPEED_KEYS
+        shared[name] = section.model_dump(
+            mode="json", include={key for key in counted if f"{name}.{key}" not in by_content}
+        )
     shared["data"] = recipe.data.model_dump(include={"validation_size", "unusable"})
     if recipe.fresh.families:
         shared["fresh"] = recipe.fresh.model_dump()
     shared["precision"] = recipe.sampler.precision
-    if stage == "best":
-        shared["validation"] = recipe.validation.model_dump()
+    if stage != "best":
+        del shared["validation"]
     if stage == "best" or recipe.optimizer.schedule != "constant":
         shared["steps"] = recipe.steps
     contents = [stored.get(name) for name in ("hashes", "model_fingerprint", "reward_modules")]
@@ -133,13 +169,14 @@ def training_digest(run: Path, stage: str) -> str:
 def seen_by(model: Path) -> list[Seen]:
     """The problems behind a checkpoint or an export, with those of an earlier run that made its base."""
     if run := run_of(model):
-        base = Path(recipe_of(run).model.name)
-        return _seen_in(run) + (seen_by(base) if run_of(base) != run else [])
+        base = started_from(run) or Path(recipe_of(run).model.name)
+        return seen_in(run) + (seen_by(base) if run_of(base) != run else [])
     record = read_export(model)
     return [Seen(trace, _found(trace)) for trace in record.seen] if record else []
 
 
-def _seen_in(run: Path) -> list[Seen]:
+def seen_in(run: Path) -> list[Seen]:
+    """The problems of this run alone."""
     stored, seen = read_run(run) or {}, []
     held_out = set(() if stored["hashes"]["data.validation"] else stored.get("held_out", ()))
     for key in data_hashes(stored["hashes"]):

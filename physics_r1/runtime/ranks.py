@@ -30,13 +30,13 @@ class Ranks:
             torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
         count = int(os.environ.get("WORLD_SIZE", "1"))
         # torch's sockets have no password, so a run on one machine keeps them off the network.
-        alone = count in (1, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
+        self.on_one_machine = alone = count in (1, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
         if alone:
             os.environ.setdefault("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
         if not dist.is_initialized():
             if count > 1 and alone and "TORCHELASTIC_RUN_ID" not in os.environ:  # torchrun has its own store.
                 rank = int(os.environ["RANK"])
-                store = _local_store(rank, count, timeout)
+                store = loopback_store(int(os.environ["MASTER_PORT"]), rank, count, timeout)
                 dist.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=timeout)
             elif count > 1:
                 dist.init_process_group(backend, timeout=timeout)
@@ -111,8 +111,10 @@ class Ranks:
             dist.destroy_process_group()
 
 
-def _local_store(rank: int, count: int, timeout: timedelta) -> dist.Store:
-    """Where the ranks meet. Unless it is handed a socket, torch listens on every address, whatever MASTER_ADDR is."""
-    port = int(os.environ["MASTER_PORT"])
-    listener = None if rank else socket.create_server(("127.0.0.1", port)).detach()
-    return dist.TCPStore("127.0.0.1", port, count, not rank, timeout, master_listen_fd=listener)
+def loopback_store(port: int, rank: int = 0, count: int = 1, timeout: timedelta = timedelta(minutes=5)) -> Any:
+    """Rank 0 serves it, on any free port for 0. Unless it is handed a socket, torch listens on every address."""
+    if rank:
+        return dist.TCPStore("127.0.0.1", port, count, False, timeout)
+    listener = socket.create_server(("127.0.0.1", port))
+    port = listener.getsockname()[1]
+    return dist.TCPStore("127.0.0.1", port, count, True, timeout, master_listen_fd=listener.detach())

@@ -23,6 +23,7 @@ from physics_r1.runs.continuing import as_begun, check_folder
 from physics_r1.runs.folder import read_run, record_start
 from physics_r1.runs.provenance import input_hashes
 from physics_r1.runs.records import Records, fresh_file
+from physics_r1.runs.source import keep_source
 from physics_r1.runtime.channel import Channel
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.runtime.seeds import derive_seed
@@ -42,11 +43,13 @@ from physics_r1.training.monitoring.costs import Costs
 from physics_r1.training.monitoring.diagnoses import memory_errors
 from physics_r1.training.monitoring.metrics import Stopwatch
 from physics_r1.training.monitoring.reporter import Reporter
+from physics_r1.training.objective.check import check_objective
 from physics_r1.training.paths import routing_note
 from physics_r1.training.policy.parking import TakingTurns
 from physics_r1.training.policy.policy import Policy
 from physics_r1.training.problems import Pools, load_pool, reward_coverage
 from physics_r1.training.resume import RunState, find_run_state
+from physics_r1.training.saving import Saver
 from physics_r1.training.validation import Validation
 
 
@@ -73,6 +76,7 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
         return summary
     kind = ranks.here(lambda: sampler_kind(recipe.sampler))
     ranks.here(lambda: _check_packages(recipe))
+    ranks.here(lambda: check_objective(recipe.algorithm, recipe.rollout.group_size))
     pinned = ranks.once(lambda: _pinned(recipe))
     builder = ranks.here(lambda: load_prompt_builder(pinned.model, recipe.prompt))
     ranks.once(lambda: check_judge(recipe.reward, recipe.grading))
@@ -91,6 +95,7 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
     fresh = ranks.here(lambda: _fresh(recipe, builder, pools, run_state, closing) if ranks.first else None)
     if fresh:
         reporter.say(fresh_summary(recipe))
+    ranks.once(lambda: keep_source(recipe))
     policy = Policy(pinned, builder, ranks, checkpoint)
     costs = Costs(recipe, ranks, policy)
     stopwatch.watch = costs.watching_memory
@@ -118,9 +123,11 @@ def _run(recipe: Recipe, ranks: Ranks, stop: StopRequest, stopwatch: Stopwatch, 
     reporter.begin(run_state.step, run_id, builder)
     collector = Collector(recipe, pools.train, group_sampler, fresh)
     learner = Learner(recipe, policy, pools.train, ranks, lambda: ranks.check_stop(stop), costs.tracer)
+    channel, parks = Channel(ranks, recipe.distributed.timeout_minutes), isinstance(sampler, TakingTurns)
     saved = run_state.step if checkpoint else None
-    parts = pools, policy, group_sampler, collector, learner, validation, checkpoints, reporter, stopwatch, costs
-    summary = Loop(recipe, ranks, *parts, run_state, saved).run()
+    saver = closing.enter_context(Saver(checkpoints, policy, ranks, channel, parks, saved, reporter.saved))
+    parts = pools, policy, group_sampler, collector, learner, validation, saver, reporter, stopwatch, costs
+    summary = Loop(recipe, ranks, *parts, run_state).run()
     if None not in (summary["accuracy_before"], summary["accuracy_after"]):
         reporter.say(
             f"Held-out accuracy went from {summary['accuracy_before']:.1%} to {summary['accuracy_after']:.1%}."

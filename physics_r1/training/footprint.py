@@ -89,6 +89,21 @@ class Footprint:
         """In host memory: float32 weights, their gradients and AdamW's two moments."""
         return 16 * self._trained / self.ranks if self.recipe.distributed.offload_optimizer else 0
 
+    def saving(self, ranks_on_node: int, parked: bool) -> float:
+        """In host memory on the first node, while a checkpoint is written.
+
+        The first rank gathers the weights. Unless they are parked, other tensors leave the GPU one buffer at a time.
+        """
+        zero = self.recipe.distributed.zero
+        weights = (self.model.parameters if self._whole else self._trained) * (self._size if zero else 4)
+        if parked:
+            return weights
+        if not zero:
+            return weights + 4 * min(self._trained, self.model.vocabulary * self.model.hidden)
+        shard = 4 * self._trained / self.ranks
+        first = max(shard, self._trained * self._size) if zero == 2 else shard  # ZeRO-2's own copy of the weights.
+        return weights + first + (ranks_on_node - 1) * shard
+
     @property
     def longest_row(self) -> int:
         """In tokens, with its padding."""

@@ -1,11 +1,11 @@
 """The algorithm: collect informative groups, learn from them, then log, validate and save."""
 
 import math
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from physics_r1.config import Recipe
-from physics_r1.runs.checkpoints import Checkpoints
 from physics_r1.runs.records import best_step
 from physics_r1.runtime.errors import DeadEnd, RunError, Stopped
 from physics_r1.runtime.ranks import Ranks
@@ -21,7 +21,8 @@ from physics_r1.training.monitoring.metrics import Stopwatch, rollout_metrics
 from physics_r1.training.monitoring.reporter import Reporter
 from physics_r1.training.policy.policy import Policy
 from physics_r1.training.problems import Pools
-from physics_r1.training.resume import RunState, save_checkpoint
+from physics_r1.training.resume import RunState
+from physics_r1.training.saving import Saver
 from physics_r1.training.validation import Validation
 
 
@@ -35,12 +36,11 @@ class Loop:
     collector: Collector
     learner: Learner
     validation: Validation
-    checkpoints: Checkpoints
+    saver: Saver
     reporter: Reporter
     stopwatch: Stopwatch
     costs: Costs
     run_state: RunState
-    saved_step: int | None
     _can_save: bool = field(default=True, init=False)
     """The weights are those of `run_state`, so they can be saved."""
 
@@ -50,6 +50,7 @@ class Loop:
             while self.run_state.step < self.recipe.steps:
                 self._step()
                 self._validate_and_save()
+            self.saver.wait()
         except (Stopped, RunError) as cause:
             # Saving is collective, so it is left out where a rank fails alone.
             if self.ranks.is_on_all(cause):
@@ -74,16 +75,22 @@ class Loop:
         gaps = self.learner.measure_gaps(checks, done) if checks else {}
         routing = self.policy.routing_gap(getattr(self.group_sampler.sampler, "routes", ()))
 
+        waited: list[float] = []
+
         def before_first_update(measured: dict[str, float]) -> None:
             gaps.update(measured)
             expected = self.run_state.gaps, recipe.sampler.max_gap, recipe.sampler.precision
             if gaps and (fault := gap_fault(gaps["logprob_gap"], *expected)):
                 raise self.ranks.on_all(RunError(fault))
             self._can_save = False
+            waiting = time.perf_counter()
+            self.saver.wait()
+            waited.append(time.perf_counter() - waiting)
 
         rate = learning_rate(recipe.optimizer, done, recipe.steps)
         with self.stopwatch("update"):
             learned = self.learner.learn(batch.groups, done, rate, before_first_update)
+        self.stopwatch.move(sum(waited), "update", to="save")
         times, updates = self.stopwatch.lap(), self.learner.plan(batch.groups)
 
         metrics = {
@@ -141,21 +148,16 @@ class Loop:
             self.reporter.validation(step, groups, self.validation.sets, seconds, self.validation.settings)
 
     def _save(self) -> None:
-        if self.saved_step != self.run_state.step:
-            self._can_save = False  # So that a failed save is not tried again on the way out.
-            self.stopwatch.lap()
+        if self.saver.begun_step != self.run_state.step:
             if self.policy.parked:
                 self.group_sampler.sleep()
-            save_checkpoint(self.checkpoints, self.run_state, self.policy, self.ranks)
-            self.reporter.saved(self.run_state.step, self.stopwatch.lap()["seconds"])
-            self.saved_step, self._can_save = self.run_state.step, True
-            best = best_step(self.reporter.validations)
-            self.ranks.once(lambda: self.checkpoints.prune(self.recipe.checkpoint.keep, best))
+            self.saver.begin(self.run_state, self.recipe.checkpoint.keep, best_step(self.reporter.validations))
 
     def _leave(self, cause: Exception) -> None:
         if self._can_save:
             self._save()
-        saved = None if self.saved_step is None else self.checkpoints.path(self.saved_step)
+        self.saver.wait()
+        saved = self.saver.saved
         if isinstance(cause, DeadEnd):
             kept = f"The last sound weights are in {saved}. " if saved else ""
             self.reporter.say(f"Stopped. {kept}A run with other settings needs another output_dir.")

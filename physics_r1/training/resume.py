@@ -1,4 +1,4 @@
-"""Saves a run between two steps, and finds the checkpoint to go on from."""
+"""What a run knows between two steps, and the checkpoint to go on from."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,14 +7,11 @@ from typing import Any
 
 from data_gen.errors import InputError
 from physics_r1.config import Recipe
-from physics_r1.runs.checkpoints import Checkpoints, DamagedCheckpoint, check_files, describe_files, read_state
-from physics_r1.runs.folder import disk_errors
-from physics_r1.runtime.errors import RunError
+from physics_r1.runs.checkpoints import Checkpoints, DamagedCheckpoint, check_files, read_state
 from physics_r1.runtime.ranks import Ranks
 from physics_r1.training.collecting.stream import Stream
-from physics_r1.training.policy.policy import Policy
 
-_ROLLOUTS = "rollouts.npz"
+ROLLOUTS = "rollouts.npz"
 
 
 @dataclass(frozen=True)
@@ -25,25 +22,6 @@ class RunState:
     stream: Stream = field(default_factory=Stream)
     gaps: tuple[float, ...] = ()
     """The log-probability gap of each step so far."""
-
-
-def save_checkpoint(checkpoints: Checkpoints, run_state: RunState, policy: Policy, ranks: Ranks) -> None:
-    partial = checkpoints.partial
-    stream, tokens = run_state.stream.stored()
-    state = {"ranks": ranks.count, "stream": stream, "gaps": run_state.gaps}
-    guarded = disk_errors(checkpoints.path(run_state.step))
-    try:
-        ranks.once(guarded(lambda: partial.mkdir(parents=True)))
-        ranks.once(guarded(lambda: tokens and (partial / _ROLLOUTS).write_bytes(tokens)))
-        policy.save(partial / "model")
-        guarded(policy.optimizer.save)(partial)
-        ranks.barrier()
-        shares = ranks.each(guarded(lambda: describe_files(partial, ranks.rank, ranks.count)))
-        files = {name: facts for share in shares for name, facts in share.items()}
-        ranks.once(guarded(lambda: checkpoints.commit(run_state.step, state, files)))
-    except (RunError, KeyboardInterrupt):
-        checkpoints.clear_partial()
-        raise
 
 
 def find_run_state(
@@ -80,5 +58,5 @@ def _run_state(state: dict[str, Any], path: Path, recipe: Recipe, ranks: Ranks) 
         )
     if state["step"] > recipe.steps:
         raise InputError(f"{path} is past steps={recipe.steps}. Raise steps, or choose another output_dir.")
-    tokens = (path / _ROLLOUTS).read_bytes() if _ROLLOUTS in state["files"] else b""
+    tokens = (path / ROLLOUTS).read_bytes() if ROLLOUTS in state["files"] else b""
     return RunState(state["step"], Stream.read(state["stream"], tokens), tuple(state["gaps"]))

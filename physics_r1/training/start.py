@@ -34,23 +34,39 @@ def start(recipe: Recipe) -> None:
 
 def _be_rank(recipe: Recipe, stop: StopRequest) -> None:
     from physics_r1.runtime.ranks import Ranks
+    from physics_r1.runtime.watch import Watch
     from physics_r1.training.assemble import run_rank
 
     ranks, status = Ranks(recipe), 0
+    watch = Watch(ranks, recipe.distributed.silence_minutes, _fail_alone)
     try:
         with file_errors():
             run_rank(recipe, ranks, stop)
     except (InputError, RunError, Stopped) as cause:
-        shared, status = ranks.is_on_all(cause), exit_status(cause)
-        if not isinstance(cause, Stopped) and (ranks.first or not shared):
-            print(f"Error: {cause}", file=sys.stderr, flush=True)
-        if not shared:
-            _leave(status)
+        if not ranks.is_on_all(cause):
+            _fail_alone(cause)
+        if ranks.first:
+            _tell(cause)
+        status = exit_status(cause)
+    except Exception:
+        watch.look_for_cause()
+        raise
     # Launchers kill all ranks when one exits, so this waits until the first has spoken.
+    watch.close()
     ranks.close()
     if ranks.count > 1:
         _leave(status)
     sys.exit(status)
+
+
+def _tell(cause: Exception) -> None:
+    if not isinstance(cause, Stopped):
+        print(f"Error: {cause}", file=sys.stderr, flush=True)
+
+
+def _fail_alone(cause: Exception) -> NoReturn:
+    _tell(cause)
+    _leave(exit_status(cause))
 
 
 def _leave(status: int) -> NoReturn:

@@ -91,16 +91,20 @@ def _check_rollouts(recipe: Recipe, model: Architecture, memory: Footprint, card
 
 
 def _check_host(recipe: Recipe, model: Architecture, memory: Footprint, layout: Layout) -> Iterator[Finding]:
-    """What a node's ranks keep in host memory for the whole run."""
+    """What a node's ranks keep in host memory for the whole run, and while they write a checkpoint."""
     kind = recipe.sampler.resolved_kind(on_gpu=True)
     parked = memory.between_updates if parks_trainer(recipe.distributed, kind, on_gpu=True) else 0
     # An engine that takes adapters keeps its base model there while it sleeps.
     base = model.parameters * value_bytes(recipe.model, on_gpu=True) if kind == "vllm" and recipe.model.lora_rank else 0
     needed = layout.ranks_per_node * (parked + memory.offloaded + base / recipe.sampler.tensor_parallel)
-    text = f"A node keeps {in_units(needed)} of weights and optimizer state in host memory."
+    saving = memory.saving(layout.ranks_per_node, bool(parked))
+    text = (
+        f"A node keeps {in_units(needed)} of weights and optimizer state in host memory, "
+        f"and {in_units(saving)} more while it writes a checkpoint."
+    )
     if needed and layout.host_bytes is None:
         yield Finding("warning", "memory", f"{text} Set memory in the cluster file, as Slurm's default may be less.")
-    elif needed and layout.host_bytes and needed > layout.host_bytes:
+    elif layout.host_bytes and needed + saving > layout.host_bytes:
         advice = "Raise memory in the cluster file" + (", or set distributed.park_trainer=false" if parked else "")
         yield Finding("error", "memory", f"{text} It has {in_units(layout.host_bytes)}. {advice}.")
     elif needed:

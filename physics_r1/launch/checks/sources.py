@@ -14,6 +14,7 @@ from physics_r1.model.architecture import Architecture, architecture_of, known_c
 from physics_r1.problems.benchmarks import cached_file, fetch_benchmark
 from physics_r1.runs.continuing import as_begun
 from physics_r1.runs.folder import read_run
+from physics_r1.runs.source import with_source
 
 _PREFETCH = "Run `physics-r1 prefetch` with this recipe, on a machine with internet and the same HF_HOME."
 
@@ -95,9 +96,14 @@ def check_sources(recipe: Recipe, offline: bool, coming: Container[str] = ()) ->
 
     The files that are `coming` will be written by an earlier job.
     """
-    yield from attempt("model", check_model(recipe.model, offline))
-    if cause := unfit_to_train(known_config(recipe.model) or {}):
-        yield Finding("error", "model", f"{recipe.model.name} {cause}.")
+
+    def check_start() -> Iterator[Finding]:
+        model = with_source(recipe)[0].model
+        yield from check_model(model, offline)
+        if cause := unfit_to_train(known_config(model) or {}):
+            yield Finding("error", "model", f"{model.name} {cause}.")
+
+    yield from attempt("model", check_start())
     for key, source in recipe.data.sources.items():
         if hub_dataset(source):
             yield Finding("error", "data", f"The dataset {source} is not in the cache. {_PREFETCH}")

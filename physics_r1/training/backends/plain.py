@@ -32,7 +32,8 @@ class Optimizer(Protocol):
     def tensors(self) -> list[Tensor]:
         """All that it holds between updates, which may include the weights."""
 
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> dict[Path, Any]:
+        """What this rank has to `torch.save` in `folder`, by file. Its tensors are the optimizer's own, not copies."""
 
     def load(self, folder: Path) -> None: ...
 
@@ -84,11 +85,8 @@ class PlainOptimizer:
     def tensors(self) -> list[Tensor]:
         return [tensor for state in self._adamw.state.values() for tensor in state.values()]
 
-    def save(self, folder: Path) -> None:
-        if self._ranks.first:
-            # Through a Python file, so that a full disk is reported as such.
-            with (folder / "optimizer.pt").open("wb") as file:
-                torch.save(self._adamw.state_dict(), file)
+    def save(self, folder: Path) -> dict[Path, Any]:
+        return {folder / "optimizer.pt": self._adamw.state_dict()} if self._ranks.first else {}
 
     def load(self, folder: Path) -> None:
         self._adamw.load_state_dict(torch.load(folder / "optimizer.pt", map_location="cpu", weights_only=True))

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import deepspeed
 import torch
@@ -81,8 +82,16 @@ class ZeroOptimizer:
         held = tree_leaves([vars(zero), list(zero.optimizer.state.values())])
         return [tensor for tensor in held if isinstance(tensor, Tensor)]
 
-    def save(self, folder: Path) -> None:
-        self.module.save_checkpoint(str(folder), _TAG, save_latest=False, exclude_frozen_parameters=True)
+    def save(self, folder: Path) -> dict[Path, Any]:
+        contents: dict[Path, Any] = {}
+
+        def hold(state_dict: Any, path: str) -> None:
+            contents[Path(path)] = state_dict
+
+        # DeepSpeed's own background writers copy every tensor, and cannot hash what they write.
+        with patch.object(self.module.checkpoint_engine, "save", hold):
+            self.module.save_checkpoint(str(folder), _TAG, save_latest=False, exclude_frozen_parameters=True)
+        return contents
 
     def load(self, folder: Path) -> None:
         # Frozen weights are not among the shards: they came with the checkpoint's model.

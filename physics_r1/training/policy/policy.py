@@ -129,6 +129,10 @@ class Policy:
     def unpark(self) -> None:
         self._parking.unpark()
 
+    def readable(self, tensor: Tensor) -> Tensor:
+        """One of the trainer's tensors, or its copy while that is parked. Either holds until the next update."""
+        return self._parking.readable(tensor)
+
     def log_probs(self, entries: Sequence[Entry] | Row) -> Tensor:
         """[response token], without gradients."""
         with torch.no_grad():
@@ -200,6 +204,9 @@ class Policy:
                 settings = settings.model_copy(update={"name": str(checkpoint / "model"), "revision": None})
             # At a rate of 1e-6, bfloat16 weights would round most updates away. DeepSpeed keeps its own float32 copy.
             model = load_model(settings, self.dtype if self._recipe.distributed.zero else torch.float32)
+            if settings.adapter and not checkpoint:
+                merged = peft.PeftModel.from_pretrained(model, settings.adapter, torch_device="cpu").merge_and_unload()
+                model = merged.requires_grad_(True)
             if settings.freeze_vision:
                 model.requires_grad_(False)
                 model.get_decoder().requires_grad_(True)
@@ -222,8 +229,8 @@ class Policy:
         for parameter in model.parameters() if self._recipe.distributed.zero else ():
             # DeepSpeed would do so later, after the layers were compiled for float32.
             parameter.data = parameter.data.to(self.dtype)
-        if checkpoint:
-            weights = safetensors.torch.load_file(checkpoint / "model" / "adapter_model.safetensors")
+        if source := checkpoint / "model" if checkpoint else settings.adapter:
+            weights = safetensors.torch.load_file(Path(source, "adapter_model.safetensors"))
             peft.set_peft_model_state_dict(adapter, weights)
         return model.eval(), adapter
 

@@ -1,8 +1,11 @@
+import runpy
+
 import pytest
 import torch
 import transformers
 from exports import plain_logits
-from runs import tiny_recipe, train, write_pool
+from huggingface_hub import ModelCard
+from runs import read_lines, tiny_recipe, train, write_pool
 from typer.testing import CliRunner
 
 from data_gen.errors import InputError
@@ -36,6 +39,18 @@ def test_an_export_gives_the_trained_policys_logits_in_plain_transformers(vision
     assert not torch.allclose(logits(vision_model), expected, atol=1e-3)
     assert (tmp_path / "plain" / "adapter_config.json").exists() == bool(rank)
     assert not (tmp_path / "merged" / "adapter_config.json").exists()
+
+    card = ModelCard.load(tmp_path / "plain" / "README.md")
+    assert (card.data.library_name, card.data.pipeline_tag) == (
+        "peft" if rank else "transformers",
+        "image-text-to-text",
+    )
+    last = read_lines(tmp_path / "run" / "validation.jsonl")[-1]
+    assert f"| 2 | {last['accuracy']:.1%} | 2 |" in card.text and "| Not stated | 8 |" in card.text
+    assert not any(private in card.content for private in (str(tmp_path), str(vision_model), "Which way"))
+    (tmp_path / "usage.py").write_text(card.text.partition("```python\n")[2].partition("```")[0])
+    usage = runpy.run_path(tmp_path / "usage.py", {"FOLDER": tmp_path / "plain"})
+    assert torch.allclose(plain_logits(usage["model"], usage["processor"], recipe, problem), expected, atol=1e-5)
 
 
 def test_export_refuses_what_would_overwrite_or_mislead(text_model, tmp_path):

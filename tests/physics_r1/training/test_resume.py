@@ -7,7 +7,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
+import traceback
 from pathlib import Path
 
 import pytest
@@ -17,14 +19,17 @@ from runs import command, read_lines, run_command, tiny_overrides, tiny_recipe, 
 from safetensors.torch import load_file
 
 from data_gen.errors import InputError
-from physics_r1.runs.checkpoints import Checkpoints, check_files
+from physics_r1.runs import checkpoints as checkpoints_module
+from physics_r1.runs.checkpoints import Checkpoints, HashedFile, check_files
 from physics_r1.runtime.errors import EXIT_REQUEUE, RunError
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 from physics_r1.training.policy.policy import Policy
+from physics_r1.training.saving import Saver
 
 INTERRUPTED = Path(__file__).parents[2] / "support" / "interrupted_train.py"
 MID_STEP = "physics_r1.training.backends.plain:PlainOptimizer.step"
 MID_SAVE = "physics_r1.training.backends.plain:PlainOptimizer.save"
+MID_WRITE = "physics_r1.runs.checkpoints:HashedFile.write"
 COST = re.compile("second|ceiling|memory|engine")
 # Six steps go more than once round the pool.
 SETTINGS = ["steps=6", "checkpoint.every=2", "optimizer.schedule=cosine", "optimizer.warmup_steps=2"]
@@ -61,8 +66,8 @@ def test_sigkill_mid_step_and_mid_save_and_ctrl_c_lose_nothing(text_model, tmp_p
     checkpoints = Checkpoints(tmp_path / "run")
     assert interrupted("SIGKILL", MID_STEP, 8, overrides).returncode == -signal.SIGKILL
     assert (checkpoints.steps(), len(read_lines(tmp_path / "run" / "metrics.jsonl"))) == ([2], 3)
-    assert interrupted("SIGKILL", MID_SAVE, 1, overrides).returncode == -signal.SIGKILL
-    assert (checkpoints.steps(), (checkpoints.partial / "model").is_dir()) == ([2], True)
+    assert interrupted("SIGKILL", MID_WRITE, 5, overrides).returncode == -signal.SIGKILL
+    assert (checkpoints.steps(), (checkpoints.partial / "model/model.safetensors").exists()) == ([2], True)
     stopped = interrupted("SIGINT", MID_SAVE, 1, overrides)
     assert (stopped.returncode, checkpoints.steps()) == (130, [2, 4])
     assert "Traceback" not in stopped.stderr
@@ -156,20 +161,53 @@ def test_a_run_is_never_silently_restarted_or_read_by_an_older_release(text_mode
         train(tiny_recipe(text_model, tmp_path))
 
 
-@pytest.mark.parametrize(("limit", "where"), [(200_000, "the model"), (700_000, "step-000002")])
-def test_a_failed_write_is_named_and_the_previous_checkpoint_resumes(text_model, tmp_path, limit, where):
+@pytest.mark.parametrize(
+    ("limit", "steps", "where"), [(200_000, 2, "model/model.safetensors"), (700_000, 3, "optimizer.pt")]
+)
+def test_a_failed_write_is_named_and_the_previous_checkpoint_resumes(text_model, tmp_path, limit, steps, where):
     """A limit on file size makes the system refuse writes part of the way through, as a full disk does."""
     train(tiny_recipe(text_model, tmp_path, "steps=1"))
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, usual[1]))
     try:
-        with pytest.raises(RunError, match=f"Cannot write .*{where}.*File too large"):
-            train(tiny_recipe(text_model, tmp_path))
+        with pytest.raises(RunError, match=f"Cannot write .*step-000002/{where}: File too large"):
+            train(tiny_recipe(text_model, tmp_path, f"steps={steps}", "checkpoint.keep=1"))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert [path.name for path in (tmp_path / "run" / "checkpoints").iterdir()] == ["step-000001"]
     assert train(tiny_recipe(text_model, tmp_path))["steps"] == 2
     assert [line["step"] for line in read_lines(tmp_path / "run" / "metrics.jsonl")] == [1, 2]
+
+
+@pytest.mark.parametrize("settings", [[], ["model.lora_rank=4"], ["distributed.park_trainer=true"]])
+def test_a_slow_write_goes_on_beside_sampling_holds_its_own_step_and_is_never_read_back(
+    text_model, tmp_path, monkeypatch, settings
+):
+    settings = [*settings, "checkpoint.keep=2"]
+    train(tiny_recipe(text_model, tmp_path, *settings, "steps=1", f"output_dir={tmp_path / 'whole'}"))
+    checkpoints, waiting, read, seen = Checkpoints(tmp_path / "run"), threading.Event(), [], []
+    write, wait, crc = HashedFile.write, Saver.wait, checkpoints_module._crc
+
+    def wait_and_release(saver):
+        if saver.begun_step == 1 and not waiting.is_set():
+            seen.append((checkpoints.steps(), [frame.name for frame in traceback.extract_stack()]))
+            waiting.set()
+        wait(saver)
+
+    # Not a byte is written until the loop, which has sampled the next batch by then, waits for the write.
+    monkeypatch.setattr(HashedFile, "write", lambda file, content: waiting.wait(300) and write(file, content))
+    monkeypatch.setattr(Saver, "wait", wait_and_release)
+    monkeypatch.setattr(checkpoints_module, "_crc", lambda path: read.append(path.suffix) or crc(path))
+    train(tiny_recipe(text_model, tmp_path, *settings))
+    [(whole, callers)] = seen
+    assert whole == [] and "learn" in callers
+    assert read and not {".safetensors", ".pt"} & set(read)
+    check_files(checkpoints.path(1))
+    expected = Checkpoints(tmp_path / "whole").path(1)
+    [weights] = (expected / "model").glob("*.safetensors")
+    assert weights.read_bytes() == (checkpoints.path(1) / "model" / weights.name).read_bytes()
+    moments = (torch.load(folder / "optimizer.pt")["state"] for folder in (checkpoints.path(1), expected))
+    torch.testing.assert_close(*moments, rtol=0, atol=0)
 
 
 def test_the_last_few_checkpoints_and_the_best_are_kept(text_model, tmp_path):

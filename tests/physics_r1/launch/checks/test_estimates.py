@@ -138,10 +138,11 @@ def test_an_offloaded_optimizer_does_not_make_zero_2_fit_one_card_of_48_gb(model
     assert next(check_memory(recipe("distributed.offload_optimizer=true"), model, card)).level != "ok"
 
 
-@pytest.mark.parametrize(("gib", "level"), [(200, "error"), (None, "warning"), (300, "ok")])
+@pytest.mark.parametrize(("gib", "level"), [(200, "error"), (230, "error"), (None, "warning"), (300, "ok")])
 def test_parked_trainers_must_fit_the_host(model, gib, level):
     *_, finding = check_memory(recipe(), model, replace(NODE, host_bytes=gib and gib * 2**30))
     assert finding.level == level and "222" in finding.text  # 8 x (16.33 + 11.44) GiB
+    assert "16.3 GiB more" in finding.text  # The first rank's copy of the weights, for the checkpoint.
 
 
 @pytest.mark.parametrize(
