@@ -14,6 +14,7 @@ from physics_r1.problems.benchmarks import digest, question_digest
 from physics_r1.runs.checkpoints import Checkpoints
 from physics_r1.runs.folder import base_model, find_data, recipe_of
 from physics_r1.runs.lineage import seen_in
+from physics_r1.runs.records import fresh_problems
 from physics_r1.runtime.outputs import json_line, read_lines
 from rewards import Status
 
@@ -37,7 +38,7 @@ def export_rollouts(run: Path, out: Path) -> tuple[int, int]:
     if kind == ".jsonl" and has_figures:
         raise InputError("JSON Lines cannot hold these problems' figures. Give --out a .parquet file, or a folder.")
     builder = _prompt_builder(run, recipe)
-    rows = _rows(recipe, builder, problems, responses, has_figures)
+    rows = _rows(builder, problems, responses, has_figures)
     write: Callable[[BinaryIO, Iterator[Row]], None] = _write_lines if kind == ".jsonl" else _write_parquet
     if kind in (".jsonl", ".parquet"):
         with locked_file(out, "--out"), writing_to(out, "--out"):
@@ -55,11 +56,10 @@ def _trained_problems(run: Path) -> dict[str, Problem]:
     """By id. With `data.allow_leaks` the pool may hold validation problems, and those are left out."""
     if (pool := find_data(run, "data.train")) is None:
         raise InputError(f"The problems that {run} trained on are gone, from data.train and from its inputs/ folder.")
-    fresh = run / "fresh" / "problems.jsonl"
     held_out = {
         _content(each) for seen in seen_in(run) if seen.trace.use == "validated" for each in seen.problems or ()
     }
-    problems = [*read_problems(pool), *(read_problems(fresh) if fresh.is_file() else ())]
+    problems = [*read_problems(pool), *fresh_problems(run)]
     return {problem.id: problem for problem in problems if _content(problem) not in held_out}
 
 
@@ -95,7 +95,6 @@ def _prompt_builder(run: Path, recipe: Recipe) -> "PromptBuilder":
 
 
 def _rows(
-    recipe: Recipe,
     builder: "PromptBuilder",
     problems: dict[str, Problem],
     responses: dict[str, list[tuple[int, str]]],

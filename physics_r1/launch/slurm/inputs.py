@@ -1,6 +1,7 @@
-"""What a study's runs are made from, held still: the model's commit, the problems and the reward's files."""
+"""What a study's runs are made from, held still: the model's commit, the problems and the user's code."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from data_gen.tables.rows import hub_dataset
@@ -69,8 +70,13 @@ class Inputs:
             if copy in needed and source not in self.coming:
                 freeze_data(Path(source), copy, self._originals.get(source))
                 needed.remove(copy)  # A stand-in comes after its source.
-        rewards = {name: self._frozen_reward(name, tell) for name in dict.fromkeys(run.reward for run in runs)}
-        return [self.with_copies(run).model_copy(update={"reward": rewards[run.reward]}) for run in runs]
+        code = cache(partial(self._frozen_code, tell=tell))
+        return [
+            self.with_copies(run)
+            .model_copy(update={"reward": code("reward", run.reward)})
+            .with_keys("algorithm", **{key: code(key, name) for key, name in run.algorithm.own_functions.items()})
+            for run in runs
+        ]
 
     def _pinned(self, runs: Sequence[Recipe], fetch: bool) -> list[Recipe]:
         pins, pinned = self._design.study.pins, {}
@@ -87,15 +93,16 @@ class Inputs:
                     pins.setdefault(name, file)
         return [pinned[run.output_dir] for run in runs]
 
-    def _frozen_reward(self, reward: str, tell: Tell) -> str:
-        from physics_r1.launch.slurm.frozen_reward import NotFreezable, freeze_reward  # It loads the grader.
+    def _frozen_code(self, kind: str, name: str, tell: Tell) -> str:
+        """`kind` is reward, advantage or loss."""
+        from physics_r1.launch.slurm import frozen_reward  # It loads the grader.
 
+        freeze = frozen_reward.freeze_reward if kind == "reward" else frozen_reward.freeze_function
         try:
-            return freeze_reward(reward, self._job_folder)
-        except NotFreezable as cause:
-            text = f"{reward} is not frozen, as {cause}. Leave it as it is until the run ends."
-            tell(Finding("warning", "reward", text))
-            return reward
+            return freeze(name, self._job_folder)
+        except frozen_reward.NotFreezable as cause:
+            tell(Finding("warning", kind, f"{name} is not frozen, as {cause}. Leave it as it is until the run ends."))
+            return name
 
 
 def _files(run: Recipe) -> list[str]:
