@@ -25,7 +25,7 @@ def audit(
         typer.Option(metavar="M", help="Settles the pairs in review: anthropic:MODEL or openai:MODEL[@URL]."),
     ] = None,
     decisions: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own verdicts: rows of pool_id, eval_id and verdict.")
+        Path | None, typer.Option(metavar="FILE", help="Your own verdicts, beside those that `view` has saved.")
     ] = None,
     embedder: Annotated[
         list[str] | None,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-_Until = StrEnum("_Until", ["import", "gradable", "deduplicate", "audit", "curriculum"])
+_Until = StrEnum("_Until", ["import", "decisions", "gradable", "deduplicate", "audit", "curriculum"])
 
 
 def pool(

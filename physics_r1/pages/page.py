@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,33 @@ _SIDE = 720
 _SMALL_BYTES = 24_000
 
 
-def render(template: Path, **values: Any) -> Iterator[str]:
+def render(template: Path, script: Path = _TEMPLATES / "filter.js", **values: Any) -> Iterator[str]:
     """The page in pieces, as it may be large."""
+    code = _text_of(script)
+    page = (
+        _environment(template.parent)
+        .get_template(template.name)
+        .stream(
+            style=_text_of(_TEMPLATES / "style.css"),
+            script=code,
+            script_hash=Markup(base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()),
+            **values,
+        )
+    )
+    page.enable_buffering(500)
+    return (piece.encode(errors="replace").decode() for piece in page)
+
+
+@cache
+def _text_of(file: Path) -> Markup:
+    return Markup(file.read_text(encoding="utf-8"))
+
+
+@cache
+def _environment(folder: Path) -> jinja2.Environment:
+    """A template finds another beside it, among the shared ones, or by its path in the package."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([template.parent, _TEMPLATES]),
+        loader=jinja2.FileSystemLoader([folder, _TEMPLATES, _TEMPLATES.parents[1]]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -30,15 +54,9 @@ def render(template: Path, **values: Any) -> Iterator[str]:
     environment.filters |= {
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
         "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
-        "number": lambda count: f"{count:,}",
+        "number": lambda count: "–" if count is None else f"{count:,}",
     }
-    style, script = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("style.css", "filter.js"))
-    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = environment.get_template(template.name).stream(
-        style=Markup(style), script=Markup(script), script_hash=Markup(script_hash), **values
-    )
-    page.enable_buffering(500)
-    return (piece.encode(errors="replace").decode() for piece in page)
+    return environment
 
 
 def excerpt(text: str, most: int) -> str:

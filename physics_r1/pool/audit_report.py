@@ -17,6 +17,7 @@ from data_gen.audit.matches import STAGES, WITHIN_POOL, Sweep
 from data_gen.problem import Problem
 from physics_r1.pages.mathematics import Typesetter
 from physics_r1.pages.page import Thumbnails, excerpt, render
+from physics_r1.pool.compared import likelihood
 
 MOST_LISTED = 3_000
 _MOST_SOURCES = 30
@@ -40,7 +41,7 @@ def audit_page(
     problems = {(name, each.id): each for name, group in {**against, WITHIN_POOL: pool}.items() for each in group}
     pairs = sorted(
         [*result.matches, *result.within_pool],
-        key=lambda match: (_ORDER.index(_kind(match)), -max(match.scores.values(), default=1)),
+        key=lambda match: (_ORDER.index(_kind(match)), -likelihood(match.scores)),
     )
     typesetter, figures = Typesetter(), Thumbnails()
 

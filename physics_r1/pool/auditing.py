@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from data_gen.audit import AuditSettings, Match, audit, duplicates_within
 from data_gen.audit.matches import Progress
+from data_gen.decisions import Decision
 from data_gen.errors import InputError
 from data_gen.files import write_whole
 from data_gen.problem import Problem
@@ -16,6 +17,7 @@ from data_gen.sources.source import Skipped
 from data_gen.usable import TWO_GOLDS
 from physics_r1.config import pool
 from physics_r1.pool.audit_report import audit_page
+from physics_r1.pool.compared import write_compared
 from physics_r1.pool.stages import Outcome
 from physics_r1.problems.benchmarks import named_source
 from physics_r1.runtime.outputs import write_lines
@@ -69,12 +71,15 @@ def deduplicate(problems: Sequence[Problem], folder: Path) -> Outcome:
     return Outcome([problem for problem in problems if problem.id not in copies], dropped)
 
 
-def remove_contaminated(problems: Sequence[Problem], against: Benchmarks, chosen: pool.Audit, folder: Path) -> Outcome:
+def remove_contaminated(
+    problems: Sequence[Problem], against: Benchmarks, chosen: pool.Audit, decisions: Sequence[Decision], folder: Path
+) -> Outcome:
     settings = audit_settings(chosen)
     with shown_progress() as show:
-        result = audit(problems, against, settings, show)
+        result = audit(problems, against, settings, show, decisions)
     write_whole(folder / "report.html", audit_page("the pool", problems, against, result, settings))
     write_lines(folder / "matches.jsonl", (match.record() for match in result.matches))
+    write_compared(folder, problems, against, result)
     undecided = result.in_review
     dropped = {name: _dropped("it is a copy of", match) for name, match in result.removed.items()}
     if settings.review == "drop":

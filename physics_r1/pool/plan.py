@@ -2,28 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from data_gen import usable
-from data_gen.files import file_hash
+from data_gen.decisions import ON_PROBLEMS, Decision
 from data_gen.problem import Problem
 from data_gen.sources.formats import find_format
 from physics_r1.config.pool import PoolRecipe
 from physics_r1.model.fingerprint import model_fingerprint
 from physics_r1.pool.auditing import audit_settings, deduplicate, name_and_copy, remove_contaminated
-from physics_r1.pool.curriculum.counts import apply_band, count_passes, rollout_folder
+from physics_r1.pool.curriculum.counts import COUNTS_VERSION, apply_band, count_passes, rollout_folder
 from physics_r1.pool.curriculum.filtering import STORE, length_warning, write_counts
 from physics_r1.pool.curriculum.settings import Settings, curriculum_settings
 from physics_r1.pool.gradable import keep_gradable
 from physics_r1.pool.mixing import mix
 from physics_r1.pool.sources import source_stage
 from physics_r1.pool.stages import Finished, Outcome, Stage, Stages
-from physics_r1.problems.benchmarks import load_benchmark
+from physics_r1.problems.benchmarks import digest, load_benchmark
+from physics_r1.problems.decisions import FILE, apply_decisions, gather, of_source
 from physics_r1.runs.provenance import problems_hash, reward_hashes
 from rewards import GRADER_VERSION
 
-STAGES = ("import", "gradable", "deduplicate", "audit", "curriculum", "mix")
+STAGES = ("import", "decisions", "gradable", "deduplicate", "audit", "curriculum", "mix")
 
 
 class Plan:
@@ -34,6 +35,8 @@ class Plan:
         self.store = Path(recipe.curriculum.store or self.folder / STORE)
         self.benchmarks: dict[str, list[Problem]] = {}
         """All that the pool is audited against, once `run` has come so far."""
+        self._pairs: list[Decision] = []
+        """The verdicts on pairs that still apply after the stage `decisions`."""
         for source in recipe.sources.values():
             find_format(source.format)
         self.audit = audit_settings(recipe.audit)
@@ -42,9 +45,17 @@ class Plan:
             band = recipe.curriculum.model_dump(exclude={"store"})
             self.curriculum = curriculum_settings(overrides=[f"{k}={v}" for k, v in recipe.sampling.items()], **band)
 
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        """From beside each source, from the pool's folder, and from the file that the recipe names."""
+        sources = {name: Path(each.path) for name, each in self.recipe.sources.items() if each.path}
+        beside = [each for name, file in sources.items() for each in of_source(name, file)]
+        return beside + gather([self.folder / FILE], self.audit.decisions)
+
     def has(self, stage: str) -> bool:
         recipe = self.recipe
         optional = {
+            "decisions": self.decisions,
             "audit": recipe.audit.against or any(source.held_out for source in recipe.sources.values()),
             "curriculum": self.curriculum,
             "mix": recipe.mix.shares or recipe.mix.size,
@@ -63,11 +74,18 @@ class Plan:
                 self.benchmarks[name] = done.outcome.problems
             else:
                 problems, hashes[name] = problems + done.outcome.problems, done.sha256
-        makers = self._gradable, self._deduplicate, self._audit, self._curriculum, self._mix
+        makers = self._decide, self._gradable, self._deduplicate, self._audit, self._curriculum, self._mix
         for name, make in zip(STAGES[1 : STAGES.index(until or STAGES[-1]) + 1], makers, strict=False):
             if self.has(name):
                 yield (done := stages.finish(make(problems, hashes)))
                 problems, hashes = done.outcome.problems, {name: done.sha256}
+
+    def _decide(self, problems: list[Problem], hashes: dict[str, str]) -> Stage:
+        decided = apply_decisions(problems, self.decisions)
+        self._pairs = decided.pairs
+        outcome = Outcome(decided.problems, decided.dropped, {"corrected": decided.corrected}, decided.warnings)
+        used = _hash_of([each for each in self.decisions if each.verdict in ON_PROBLEMS])
+        return Stage("decisions", {}, hashes | {"decisions": digest(used, decided.warnings)}, lambda folder: outcome)
 
     def _gradable(self, problems: list[Problem], hashes: dict[str, str]) -> Stage:
         chosen, replies = self.recipe.gradable, self.folder / "stages" / "reader-replies"
@@ -85,10 +103,12 @@ class Plan:
         settings = self.audit.model_dump(mode="json", exclude={"cache", "decisions"})
         settings |= {"embedders": self.audit.models}
         inputs = hashes | {f"benchmark {name}": problems_hash(each) for name, each in self.benchmarks.items()}
-        inputs |= {"decisions": file_hash(self.audit.decisions)} if self.audit.decisions else {}
+        inputs |= {"decisions": _hash_of(self._pairs)} if self._pairs else {}
         folders = filter(Path.is_dir, (Path(name).expanduser() for name in self.audit.models))
         inputs |= {f"embedder {number}": model_fingerprint(folder) for number, folder in enumerate(folders, 1)}
-        return Stage("audit", settings, inputs, partial(remove_contaminated, problems, self.benchmarks, chosen))
+        return Stage(
+            "audit", settings, inputs, partial(remove_contaminated, problems, self.benchmarks, chosen, self._pairs)
+        )
 
     def _curriculum(self, problems: list[Problem], hashes: dict[str, str]) -> Stage:
         chosen = self.curriculum
@@ -104,9 +124,14 @@ class Plan:
         inputs = hashes | {"reward": own} | {f"reward module {name}": each for name, each in modules.items()}
         settings = chosen.spec.settings() | asdict(chosen.band)
         settings |= {"reward": recipe.reward, "grader": GRADER_VERSION, "longest_prompt": recipe.prompt.max_tokens}
+        settings |= {"counts": COUNTS_VERSION}
         return Stage("curriculum", settings, inputs | {"sampling": rollout_folder(chosen.spec, self.store).name}, work)
 
     def _mix(self, problems: list[Problem], hashes: dict[str, str]) -> Stage:
         chosen, seed = self.recipe.mix, self.recipe.seed
         settings = chosen.model_dump() | {"order": list(chosen.shares), "seed": seed}
         return Stage("mix", settings, hashes, lambda folder: mix(problems, chosen, seed))
+
+
+def _hash_of(decisions: list[Decision]) -> str:
+    return digest(sorted((*each.key, each.verdict, each.answer, each.unit, each.question) for each in decisions))

@@ -9,7 +9,7 @@ import itertools
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from data_gen.errors import InputError
@@ -19,6 +19,7 @@ from data_gen.sources.source import Skipped
 from data_gen.usable import NO_ANSWER, unusable
 from physics_r1.pool.curriculum.settings import Band, Settings
 from physics_r1.problems.benchmarks import digest
+from physics_r1.problems.consensus import GOLD_FIELDS, Agreement, Consensus, Tally
 from physics_r1.rollouts.grader import open_grader
 from physics_r1.rollouts.model_spec import ModelSpec
 from physics_r1.rollouts.responses import Journal, Response
@@ -26,6 +27,8 @@ from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.progress import progress, say
 from rewards import GradingPool, Status
 
+COUNTS_VERSION = 2
+"""Raised when the counts hold more, so that a pool counts its stored rollouts again."""
 _BATCH = 256
 _CONTENTS = "model.json"
 
@@ -39,11 +42,23 @@ class Count:
     truncated: int = 0
     fault: str | None = None
     """Why it cannot be trained on. Then it has no rollouts."""
+    commonest: Consensus | None = None
+    tally: Tally = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.tally = Tally({name: getattr(self.problem, name) for name in GOLD_FIELDS})
+
+    @property
+    def suspect(self) -> bool:
+        return bool(self.commonest and self.commonest.suspect)
 
     def dropped(self, band: Band) -> Skipped | None:
         name, passes = self.problem.id, f"{self.passes} of {band.rollouts}"
         if self.fault:
             return Skipped(name, "it cannot be trained on", self.fault)
+        if self.passes < band.low and self.commonest and self.suspect:
+            common = f"{self.commonest.count} rollouts answer {self.commonest.answer!r}"
+            return Skipped(name, "its gold is suspect", ", ".join(filter(None, [passes, common, self.commonest.cause])))
         if self.passes < band.low:
             return Skipped(name, "it is solved too rarely" if self.passes else "it is never solved", passes)
         if self.passes + self.ungraded > band.high:
@@ -55,6 +70,7 @@ class Count:
         dropped = self.dropped(band)
         counts = {"pass_count": self.passes, "rollouts": 0 if self.fault else band.rollouts}
         line = {"id": self.problem.id, **counts, "truncated": self.truncated, "ungraded": self.ungraded}
+        line |= self.commonest.record() if self.commonest else {}
         return line | {"kept": not dropped} | ({"reason": self.fault or dropped.reason} if dropped else {})
 
 
@@ -90,6 +106,14 @@ def count_passes(problems: Sequence[Problem], settings: Settings, store: Path, s
             _grade(questions, settings.band.rollouts, journal, grader)
     if all(count.fault for count in counts):
         raise InputError(f"No problem can be trained on. For '{counts[0].problem.id}': {counts[0].fault}.")
+    # Not by the recipe's reward, which may be slow or call a judge.
+    with (
+        GradingPool("binary", recipe.grading.workers) as checker,
+        progress("Comparing answers", len(counts)) as advance,
+    ):
+        for count, commonest in zip(counts, Agreement(checker).find([each.tally for each in counts]), strict=True):
+            count.commonest = commonest
+            advance(1)
     return counts
 
 
@@ -174,6 +198,7 @@ def _grade(questions: Questions, rollouts: int, journal: Journal, grader: Gradin
                 count.passes += score.verdict.correct
                 count.ungraded += score.verdict.status in (Status.TIMEOUT, Status.UNGRADABLE)
                 count.truncated += response.truncated
+                count.tally.add(score.verdict.status, score.verdict.answer)
             advance(len(batch))
             done += len(batch)
     if done < total:

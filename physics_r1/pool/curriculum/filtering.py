@@ -14,6 +14,7 @@ from physics_r1.hub.datasets import cached_dataset
 from physics_r1.pool.curriculum.counts import Count, apply_band, count_passes
 from physics_r1.pool.curriculum.report import curriculum_page
 from physics_r1.pool.curriculum.settings import Settings, curriculum_settings, shipped_recipe_for
+from physics_r1.problems.decisions import apply_decisions, decisions_file, gather
 from physics_r1.runs.audited import inherit_audit
 from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.outputs import refuse_inputs, write_lines
@@ -50,19 +51,25 @@ def job_of(parameters: Mapping[str, Any]) -> Job:
 
 def filter_to_file(job: Job) -> str:
     """Write the kept problems, all counts and the report. Returns the outcome, in words."""
-    band, (counts_file, page) = job.settings.band, _beside(job.out)
-    problems = read_problems(job.file or job.pool)
+    band, (counts_file, page, dropped_file) = job.settings.band, _beside(job.out)
+    found = map(decisions_file, filter(None, [job.file and job.file.expanduser(), job.out]))
+    decided = apply_decisions(read_problems(job.file or job.pool), gather(found))
+    if not (problems := decided.problems):
+        raise InputError(f"The decisions drop every problem of {job.pool}. Remove some.")
     with locked_file(job.out, "--out"):
         counts = count_passes(problems, job.settings, job.out.parent / STORE, "--out")
         kept, dropped = apply_band(counts, band)
-        with writing_to(job.out, "--out"), together([counts_file, page, *[job.out] * bool(kept)]):
+        with writing_to(job.out, "--out"), together([counts_file, page, dropped_file, *[job.out] * bool(kept)]):
             write_counts(counts, job.settings, counts_file, page)
+            if dropped:
+                write_problems(dropped_file, (count.problem for count in counts if count.dropped(band)))
             if kept:
                 write_problems(job.out, kept)
                 if job.file:
                     inherit_audit(job.out.parent, kept, job.file.expanduser())
     outcome = f"Kept {len(kept):,} of {len(counts):,} problems: those with {band.low} to {band.high} passes"
     lines = [f"{outcome} in {band.rollouts} rollouts.", *reasons(dropped), *length_warning(counts, job.settings)]
+    lines += decided.in_words()
     if not kept:
         left = "is left as it was" if job.out.exists() else "was not written"
         lines.append(f"{job.out} {left}. The counts are in {counts_file}; another band samples nothing.")
@@ -84,5 +91,5 @@ def length_warning(counts: list[Count], settings: Settings) -> list[str]:
     return [f"{share:.0%} of the rollouts were cut off at {limit}, so the counts measure length as well as physics."]
 
 
-def _beside(out: Path) -> tuple[Path, Path]:
-    return out.with_suffix(".counts.jsonl"), out.with_suffix(".report.html")
+def _beside(out: Path) -> tuple[Path, Path, Path]:
+    return out.with_suffix(".counts.jsonl"), out.with_suffix(".report.html"), out.with_suffix(".dropped.jsonl")

@@ -15,6 +15,7 @@ _MOST_GROUPS = 40
 def curriculum_page(counts: Sequence[Count], settings: Settings, warnings: Sequence[str]) -> Iterator[str]:
     band, sampled = settings.band, [count for count in counts if not count.fault]
     frequency = Counter(count.passes for count in sampled)
+    suspects = [(count.commonest.strength, count) for count in sampled if count.commonest and count.suspect]
     return render(
         Path(__file__).with_name("curriculum.html.j2"),
         spec=settings.spec,
@@ -23,6 +24,8 @@ def curriculum_page(counts: Sequence[Count], settings: Settings, warnings: Seque
         histogram=[(passes, frequency[passes]) for passes in range(band.rollouts + 1)],
         tallest=max(frequency.values()),
         breakdowns={name: rows for name in ("difficulty", "source", "topic") if (rows := by(name, sampled, band))},
+        never_solved=Counter(count.suspect for count in sampled if not count.passes),
+        suspects=[count for _, count in sorted(suspects, key=lambda pair: -pair[0])],
         unusable=[count for count in counts if count.fault],
         warnings=warnings,
     )

@@ -17,6 +17,7 @@ _OVERRIDABLE = (
     "grading.",
     "rollout.max_tokens",
     "rollout.temperature",
+    "rollout.thinking_budget",
     "seed",
     "reward",
     "model.name",
@@ -84,10 +85,8 @@ def curriculum_settings(
     count = asked.rollout.group_size if rollouts is None else rollouts
     band = Band(count, 1 if min_passes is None else min_passes, count - 1 if max_passes is None else max_passes)
     sampling = asked.rollout
-    return Settings(
-        replace(spec, recipe=asked, temperature=sampling.temperature, max_tokens=sampling.max_tokens, seed=asked.seed),
-        band,
-    )
+    limits = {name: getattr(sampling, name) for name in ("temperature", "max_tokens", "thinking_budget")}
+    return Settings(replace(spec, recipe=asked, seed=asked.seed, **limits), band)
 
 
 def shipped_recipe_for(pool: str, model: str) -> str | None:

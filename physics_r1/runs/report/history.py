@@ -1,7 +1,7 @@
 """Reads what a run has written so far. It changes nothing, so the run may still be training."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,8 @@ class History:
     validation: list[Line]
     stopped: str | None = None
     """Why it ended early."""
+    notes: Sequence[str] = ()
+    """On the lines that could not be read."""
 
     def series(self, name: str) -> Series:
         """A metric by step. `validation/accuracy` is the held-out one."""
@@ -45,7 +47,7 @@ class History:
         chosen = []
         for path in dict.fromkeys([files[0], files[len(files) // 2], files[-1]] if files else []):
             groups: dict[tuple[bool, str], list[Line]] = {}
-            for line in _lines(path):
+            for line in read_lines(path, None):
                 key = not line.get("trained"), str(line.get("group"))
                 if key in groups or sum(other[0] == key[0] for other in groups) < count:
                     groups.setdefault(key, []).append(line)
@@ -69,7 +71,8 @@ def _read(folder: Path, name: str) -> History:
         raise InputError(f"{folder} is not a run: it has no run.json. {advice}.")
     if run and not isinstance(run.get("recipe"), dict):
         raise InputError(f"{folder / 'run.json'} is damaged, or is not ours: it holds no recipe.")
-    metrics, validation = (_by_step(folder / f"{file}.jsonl") for file in ("metrics", "validation"))
+    notes: list[str] = []
+    metrics, validation = (_by_step(folder / f"{file}.jsonl", notes) for file in ("metrics", "validation"))
     try:
         stopped = json.loads((folder / "summary.json").read_bytes()).get("stopped")
     except (OSError, ValueError, AttributeError):
@@ -78,13 +81,15 @@ def _read(folder: Path, name: str) -> History:
     # The recipe may leave these to the model, and runs are compared by their held-out accuracy.
     for line in validation[-1:]:
         settings |= {f"validation.{key}": line.get(key, settings.get(f"validation.{key}")) for key in _VALIDATING}
-    return History(name, folder, settings, metrics, validation, stopped)
+    return History(name, folder, settings, metrics, validation, stopped, notes)
 
 
-def _by_step(path: Path) -> list[Line]:
-    steps = {line["step"]: line for line in _lines(path) if isinstance(line.get("step"), int)}
+def _by_step(path: Path, notes: list[str]) -> list[Line]:
+    try:
+        lines = list(read_lines(path, "It is left out"))
+    except InputError as fault:
+        lines = list(read_lines(path, None))
+        whole = path.read_bytes().endswith(b"\n")
+        notes.append(str(fault) if whole else f"The last line of {path.name} is half written, and is left out.")
+    steps = {line["step"]: line for line in lines if isinstance(line.get("step"), int)}
     return [steps[step] for step in sorted(steps)]
-
-
-def _lines(path: Path) -> Iterator[Line]:
-    return read_lines(path, "Remove that line", appended=True)

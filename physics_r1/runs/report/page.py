@@ -1,23 +1,16 @@
 """The page of one run, or of several overlaid."""
 
-import base64
-import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import matplotlib
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-
+from physics_r1.pages.charts import curves, line_style
 from physics_r1.pages.mathematics import Typesetter
 from physics_r1.pages.page import excerpt, render
+from physics_r1.runs.reading.lists import Lists
 from physics_r1.runs.report.history import History, Series
 from physics_r1.runs.report.warnings import warnings_of
 
-COLOURS = ("#2563eb", "#ea580c", "#059669", "#9333ea", "#db2777", "#0891b2", "#a16207", "#475569")
-DASHES = ("solid", "dashed", "dotted")
-_GREY = "#64748b"
 _CURVES = {
     "validation/accuracy": "Held-out accuracy",
     "accuracy": "Training accuracy, before the filter",
@@ -31,52 +24,54 @@ _CURVES = {
     "grad_norm": "Gradient norm",
     "kl": "KL divergence from the base model",
     "logprob_gap": "Sampler-trainer gap, in log-probability",
+    "masked_share": "Tokens masked by the off-policy correction",
+    "effective_sample_size": "Effective sample size, as a share",
+    "budget_share": "Responses whose thinking was closed by the budget",
+    "probed_out_share": "Groups ended by the probe",
+    "fresh_share": "Fresh problems",
     "seconds": "Seconds a step",
+    "sample_tokens_per_second": "Sampled tokens a second, for each GPU",
+    "discarded_tokens": "Sampled tokens thrown away",
+    "engine_busy_share": "Time that the engines were busy",
+    "engine_cache_share": "KV cache in use",
 }
+_FAMILIES = {"reward/": "Reward term", "level/": "Level", "validation/set/": "Held out"}
+"""Each metric that begins so has a curve."""
 _PHASES = {"sample": "Sampling", "update": "Updating", "grade": "Grading", "publish": "Moving weights"}
 
 
-def line_style(index: int) -> tuple[str, str]:
-    """A run's colour and dashes."""
-    return COLOURS[index % len(COLOURS)], DASHES[index // len(COLOURS) % len(DASHES)]
+class Curve(NamedTuple):
+    name: str
+    title: str
+    lines: list[Series]
+    """One for each run, or for each of a lone run's engines."""
+
+    @property
+    def shares(self) -> bool:
+        return self.name.endswith(("accuracy", "_share")) or self.name.startswith("validation/set/")
 
 
-def curves(runs: Sequence[Series], shares: bool, bands: Sequence[Sequence[tuple[int, float, float]]] = ()) -> str:
-    """A `data:` address of an SVG picture, with one line for each run. A band is a step's low and high end."""
-    figure = Figure(figsize=(3.6, 2.1))
-    axes = figure.add_axes((0.16, 0.19, 0.81, 0.74))
-    for index, band in enumerate(bands):
-        steps, lows, highs = ([point[part] for point in band] for part in range(3))
-        axes.fill_between(steps, lows, highs, color=line_style(index)[0], alpha=0.16, linewidth=0)
-    for index, series in enumerate(runs):
-        colour, dashes = line_style(index)
-        steps, values = [step for step, _ in series], [value for _, value in series]
-        marker = "o" if len(series) <= 12 else None
-        axes.plot(steps, values, color=colour, linestyle=dashes, linewidth=1.5, marker=marker, markersize=3)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    if shares:
-        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    axes.set_xlabel("step", color=_GREY, fontsize=8, labelpad=2)
-    axes.yaxis.get_offset_text().set(color=_GREY, fontsize=8)
-    axes.tick_params(colors=_GREY, labelsize=8, length=0)
-    axes.grid(axis="y", color="#e2e8f0", linewidth=0.7)
-    axes.spines[:].set_visible(False)
-    picture = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "physics-r1"}):
-        figure.savefig(picture, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+def curves_of(runs: Sequence[History]) -> list[Curve]:
+    """Those that any of the runs has."""
+    names = {name for run in runs for line in run.metrics for name in line}
+    names |= {f"validation/{name}" for run in runs for line in run.validation for name in line}
+    titles = dict(_CURVES)
+    for start, title in _FAMILIES.items():
+        own = sorted(name for name in names if name.startswith(start))
+        titles |= {name: f"{title}: {name.removeprefix(start)}" for name in own if len(own) > 1 or start != "reward/"}
+    found = {name: Curve(name, title, [run.series(name) for run in runs]) for name, title in titles.items()}
+    engines = sorted(name for name in names if name.startswith("engine_busy_share/"))
+    if len(runs) == 1 and len(engines) > 1:
+        lines = list(map(runs[0].series, engines))
+        found["engine_busy_share"] = Curve(
+            "engine_busy_share", f"Time that each of {len(lines)} engines was busy", lines
+        )
+    return [curve for curve in found.values() if any(curve.lines)]
 
 
-def run_page(runs: Sequence[History]) -> Iterator[str]:
-    terms = sorted({name for run in runs for line in run.metrics for name in line if name.startswith("reward/")})
-    titles = _CURVES | {name: f"Reward term: {name[7:]}" for name in terms if len(terms) > 1}
-    series = {name: [run.series(name) for run in runs] for name in titles}
-    charts = {
-        titles[name]: curves(lines, name.endswith(("accuracy", "_share")))
-        for name, lines in series.items()
-        if any(lines)
-    }
+def run_page(runs: Sequence[History], lists: Sequence[Lists] = ()) -> Iterator[str]:
+    """`lists` are what to read first in each run."""
+    charts = {curve.title: curves(curve.lines, curve.shares) for curve in curves_of(runs)}
     keys = dict.fromkeys(key for run in runs for key in run.settings if key != "output_dir")
     typesetter = Typesetter()
     return render(
@@ -93,6 +88,7 @@ def run_page(runs: Sequence[History]) -> Iterator[str]:
             for index, run in enumerate(runs)
         ],
         charts=charts,
+        lists=list(zip(runs, lists, strict=False)),
         differences=[key for key in keys if len({repr(run.settings.get(key)) for run in runs}) > 1],
         typeset=lambda text: typesetter.text(excerpt(str(text), 6000)),
         typeset_answer=lambda text: typesetter.answer(str(text)),

@@ -11,7 +11,8 @@ _FEWEST_STEPS = 4
 def warnings_of(run: History) -> list[str]:
     stopped = [f"The run stopped early. {run.stopped}"] if run.stopped else []
     leaks = ["data.allow_leaks is set, so the held-out problems may have been trained on."]
-    return [*stopped, *(leaks if run.settings.get("data.allow_leaks") else []), *_trends(run), *_levels(run)]
+    leaks *= bool(run.settings.get("data.allow_leaks"))
+    return [*stopped, *leaks, *_trends(run), *_levels(run), *run.notes]
 
 
 def _ends(run: History, name: str) -> tuple[float, float] | None:
