@@ -33,6 +33,7 @@ from physics_r1.cli.submit import PASS_ON, WORDS, submit, submit_curriculum, sub
 from physics_r1.cli.table import table
 from physics_r1.cli.train import train
 from physics_r1.cli.verify import verify
+from physics_r1.cli.view import view
 from physics_r1.runtime.errors import RunError, Stopped, exit_status
 from physics_r1.runtime.gpus import require_job_gpus
 from physics_r1.runtime.outputs import file_errors
@@ -98,6 +99,7 @@ app.command("submit pool", context_settings=PASS_ON)(submit_pool)
 app.command(cls=WithSets)(compare)
 app.command()(table)
 app.command()(report)
+app.command()(view)
 
 
 class _NamedOutput:

@@ -1,6 +1,8 @@
 """`physics-r1 report`: a page about one run, several, or a study."""
 
+import json
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,12 +23,19 @@ def report(
         typer.Option(metavar="FILE", help="Unless set, report.html: in that folder, or here for several runs."),
     ] = None,
     baseline: BaselineOption = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print what to read first, also in a pool or an eval, and write no page.")
+    ] = False,
 ) -> None:
-    """Write a run's curves and warnings, or a study's answer, as HTML."""
+    """Write a run's curves, warnings and what to read first, or a study's answer, as HTML."""
     from data_gen.errors import InputError
     from physics_r1.runs.study import is_study, read_study
 
     runs = [run.expanduser() for run in runs]
+    if as_json:
+        if out or baseline:
+            raise InputError("--json prints the lists and writes no page. Leave out --out and --baseline.")
+        return _as_json(runs)
     path = out or (runs[0] if len({run.resolve() for run in runs}) == 1 else Path()) / "report.html"
     if path.is_dir() or not path.suffix:
         path /= "report.html"
@@ -41,14 +50,25 @@ def report(
     print(f"The report: {path}")
 
 
+def _as_json(folders: list[Path]) -> None:
+    from physics_r1.viewer.site import Site
+
+    with closing(Site(folders)) as site:
+        print(json.dumps(site.lists(), indent=2))
+
+
 def _of_runs(runs: list[Path], path: Path) -> None:
+    from physics_r1.runs.reading.lists import in_words, lists_of_runs
     from physics_r1.runs.report.history import read_histories
     from physics_r1.runs.report.page import run_page
     from physics_r1.runs.report.warnings import warnings_of
 
     histories = read_histories(runs)
-    _write({path: run_page(histories)})
-    for history in histories:
+    lists = lists_of_runs([history.folder for history in histories])
+    _write({path: run_page(histories, lists)})
+    for history, own in zip(histories, lists, strict=True):
+        if found := in_words(own):
+            print(f"To read first in {history.name}: {found}.")
         for warning in warnings_of(history):
             print(f"Warning: {history.name}: {warning}")
 

@@ -127,7 +127,8 @@ def _scored(checked: _Eval, leaks: dict[str, Any] | None) -> dict[str, Any]:
         "pool_audit": audit_status(description["sampling"], problems),
         "warnings": warnings + _warnings(results, options, description, benchmark),
     }
-    folder.finish(description, lines, eval_page(summary, results), summary)
+    graded = (result.problem for result in results if not result.sample)
+    folder.finish(description, graded, lines, eval_page(summary, results), summary)
     return summary
 
 

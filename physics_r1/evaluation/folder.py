@@ -9,12 +9,15 @@ from typing import Any
 from data_gen.errors import InputError
 from data_gen.files import together, write_whole, writing_to
 from data_gen.llm import parse_endpoint
+from data_gen.problem import Problem, write_problems
 from physics_r1.problems.benchmarks import digest
 from physics_r1.rollouts.responses import Journal, Responses, read_responses
 from physics_r1.runtime.outputs import json_line, read_lines, refuse_later_format
 
 FORMAT = 1
-_OURS = ("responses.jsonl", "results.jsonl", "summary.json", "report.html", "golds.jsonl")
+QUESTIONS = "questions.jsonl"
+"""The problems as they were graded, so that the folder can be read without its benchmark."""
+_OURS = ("responses.jsonl", "results.jsonl", "summary.json", "report.html", "golds.jsonl", QUESTIONS)
 _DESCRIBING = {"benchmark", "limit", "without_options", "label", "configuration", "samples", "sampling"}
 _KEYS = {
     "eval.json": _DESCRIBING,
@@ -67,10 +70,16 @@ class EvalFolder:
             self.write_json("eval.json", description)
 
     def finish(
-        self, description: dict[str, Any], lines: Iterable[dict[str, Any]], page: Iterable[str], summary: dict[str, Any]
+        self,
+        description: dict[str, Any],
+        problems: Iterable[Problem],
+        lines: Iterable[dict[str, Any]],
+        page: Iterable[str],
+        summary: dict[str, Any],
     ) -> None:
-        with self._together("eval.json", "results.jsonl", "report.html", "summary.json"):
+        with self._together("eval.json", QUESTIONS, "results.jsonl", "report.html", "summary.json"):
             self.write_json("eval.json", description)
+            write_problems(self.path / QUESTIONS, problems)
             self.write_lines("results.jsonl", lines)
             self.write("report.html", page)
             self.write_json("summary.json", summary)

@@ -7,6 +7,7 @@ read by a grading process, and only a few dozen comparisons are made for one pro
 import json
 import math
 import re
+import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -95,11 +96,25 @@ class Consensus:
 
 
 class Agreement:
-    """Remembers its comparisons, so that following a run costs only those of the new answers."""
+    """Remembers its comparisons, so that following a run costs only the new ones. Threads may share it."""
 
-    def __init__(self, checker: "GradingPool") -> None:
-        self._checker = checker
+    def __init__(self, checker: "GradingPool | None" = None) -> None:
+        """Without a `checker` it starts its own when one is first needed, and `close` ends that."""
+        self._checker, self._own = checker, checker is None
         self._known: dict[tuple[str, str], Verdict] = {}
+        self._starting, self._comparing = threading.Lock(), threading.Lock()
+
+    @property
+    def checker(self) -> "GradingPool":
+        from rewards import GradingPool
+
+        with self._starting:
+            self._checker = self._checker or GradingPool("binary", 1)
+            return self._checker
+
+    def close(self) -> None:
+        if self._own and self._checker:
+            self._checker.close()
 
     def find(self, tallies: Sequence[Tally], seconds: float = math.inf) -> Iterator[Consensus | None]:
         """One for each tally, or None where no rollout answered. It ends early if the time is up."""
@@ -107,10 +122,12 @@ class Agreement:
         for start in range(0, len(tallies), _PROBLEMS_AT_ONCE):
             if time.monotonic() > deadline:
                 return
-            if len(self._known) > _REMEMBERED:
-                self._known.clear()
             some = tallies[start : start + _PROBLEMS_AT_ONCE]
-            yield from map(self._judged, some, self._clusters(some))
+            with self._comparing:
+                if len(self._known) > _REMEMBERED:
+                    self._known.clear()
+                found = list(map(self._judged, some, self._clusters(some)))
+            yield from found
 
     def _clusters(self, tallies: Sequence[Tally]) -> list[list[Counter[str]]]:
         """For each tally, sets of wrong answers that agree with their first, the largest set first."""
@@ -177,7 +194,7 @@ class Agreement:
         golds = [{name: record.get(name) for name in GOLD_FIELDS} for record, _ in questions]
         keys = [(json.dumps(gold), answer) for gold, (_, answer) in zip(golds, questions, strict=True)]
         if new := {key: gold for key, gold in zip(keys, golds, strict=True) if key not in self._known}:
-            scores = self._checker.score([(rf"\boxed{{{key[1]}}}", gold, False) for key, gold in new.items()])
+            scores = self.checker.score([(rf"\boxed{{{key[1]}}}", gold, False) for key, gold in new.items()])
             self._known |= {key: score.verdict for key, score in zip(new, scores, strict=True)}
         return [self._known[key] for key in keys]
 

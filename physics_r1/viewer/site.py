@@ -10,6 +10,7 @@ from pathlib import Path
 
 from data_gen.errors import InputError
 from data_gen.tables.rows import SUFFIXES
+from physics_r1.runs.reading.lists import Lists
 from physics_r1.viewer.subjects.problem_file import BESIDE
 from physics_r1.viewer.subjects.subject import Shared, Subject
 
@@ -86,10 +87,16 @@ class Site:
                 self._open.popitem(last=False)[1].close()
             return self._open[name]
 
+    def lists(self) -> Lists:
+        """What to read first in the subject that the user has named, or else in each by its name."""
+        names = [self.home] if self.home else [name for name, (kind, _) in self.found.items() if kind != "audit"]
+        lists = {name: subject.decided_lists() for name in names if (subject := self.open(name))}
+        return lists[self.home] or {} if self.home else lists
+
     def close(self) -> None:
         for subject in self._open.values():
             subject.close()
-        self.shared.close()
+        self.shared.agreement.close()
 
 
 def _walk(path: Path, depth: int) -> Iterator[tuple[str | None, Path]]:

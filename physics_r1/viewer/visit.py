@@ -10,11 +10,9 @@ from urllib.parse import urlencode
 from starlette.responses import HTMLResponse
 
 from data_gen.decisions import Decision
-from data_gen.errors import InputError
 from data_gen.problem import MARKER, Problem, question_text, unescaped
 from physics_r1.pages.mathematics import Typesetter
 from physics_r1.pages.page import excerpt, render
-from physics_r1.problems.decisions import gather
 from physics_r1.viewer.deciding import Key
 from physics_r1.viewer.site import Site
 from physics_r1.viewer.subjects.subject import Subject
@@ -88,13 +86,7 @@ class Visit:
     @cached_property
     def decided(self) -> dict[Key, Decision]:
         """The latest last."""
-        file = self.subject and self.subject.decisions_file()
-        try:
-            made = self.subject.kept("decided", [file], lambda: gather([file])) if self.subject and file else []
-        except InputError as fault:
-            self.notes.append(f"The decisions cannot be read, and none can be added until that is fixed. {fault}")
-            return {}
-        return {each.key: each for each in made}
+        return {each.key: each for each in self.subject.decisions()} if self.subject else {}
 
     def figures(self, problem: Problem, subject: Subject | None = None, **query: object) -> list[tuple[str, str]]:
         """For each, its address or else why it is not shown."""

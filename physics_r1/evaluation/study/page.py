@@ -20,11 +20,11 @@ from physics_r1.evaluation.folder import EvalFolder
 from physics_r1.evaluation.results import SCORES
 from physics_r1.evaluation.study.answer import Answer
 from physics_r1.evaluation.wording import span_text
+from physics_r1.pages.charts import curves, line_style
 from physics_r1.pages.mathematics import Typesetter
 from physics_r1.pages.page import excerpt, render
 from physics_r1.runs.records import named_accuracies
 from physics_r1.runs.report.history import Series
-from physics_r1.runs.report.page import curves, line_style
 from physics_r1.runs.report.warnings import warnings_of
 from physics_r1.runs.study import Eval
 from physics_r1.runtime.outputs import read_lines

@@ -5,6 +5,7 @@ All of it is plain data, which `report --json` prints as it is.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -39,13 +40,25 @@ _PLACE = "{'step': step, 'split': split, 'group': grp, 'id': id, 'line': key & 4
 _PREVIEW = 300
 
 
-def lists_of_run(folder: Path) -> Lists:
-    from rewards import GradingPool
+def lists_of_runs(folders: Iterable[Path]) -> list[Lists]:
+    with closing(Agreement()) as agreement:
+        return [_of_run(folder, agreement) for folder in folders]
 
-    with GradingPool("binary") as checker:
-        index = RolloutIndex()
-        index.follow(rollout_files(folder))
-        lists = reading_lists(index, run_problems(folder), Agreement(checker))
+
+def in_words(lists: Lists) -> str:
+    """How long each list is. Empty if all are."""
+    counts = {
+        "suspect golds": len(lists["suspect_golds"]),
+        "suspect rewards": sum(map(len, lists["suspect_rewards"].values())),
+        **{name.replace("_", " "): len(lists[name]) for name in ("learned", "forgotten", "never_solved")},
+    }
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+
+
+def _of_run(folder: Path, agreement: Agreement) -> Lists:
+    index = RolloutIndex()
+    index.follow(rollout_files(folder))
+    lists = reading_lists(index, run_problems(folder), agreement)
     try:
         return with_verdicts(lists, gather([run_decisions(folder)]))
     except InputError as error:

@@ -6,20 +6,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from data_gen.decisions import Decision
+from data_gen.errors import InputError
 from data_gen.files import cache_of
 from data_gen.problem import Problem
 from physics_r1.problems.consensus import Agreement, Consensus
-from physics_r1.problems.decisions import is_pending
+from physics_r1.problems.decisions import gather, is_pending
 from physics_r1.problems.readable import readable_problems
 from physics_r1.runs.reading.index import Stated, stamp_of
-from physics_r1.runs.reading.lists import Lists, entry, suspect_entry
+from physics_r1.runs.reading.lists import Lists, entry, suspect_entry, with_verdicts
 from physics_r1.runtime.outputs import read_lines, refuse_later_format
-
-if TYPE_CHECKING:
-    from rewards import GradingPool
 
 Value = TypeVar("Value")
 
@@ -32,27 +30,7 @@ class Shared:
     """Figures are served from within these, as from a subject's own."""
     decisions: Path | None = None
     """In place of each subject's own file."""
-    _checker: "GradingPool | None" = None
-    _agreement: Agreement | None = None
-    _starting: threading.RLock = field(default_factory=threading.RLock)
-
-    @property
-    def checker(self) -> "GradingPool":
-        from rewards import GradingPool
-
-        with self._starting:
-            self._checker = self._checker or GradingPool("binary", 1)
-            return self._checker
-
-    @property
-    def agreement(self) -> Agreement:
-        with self._starting:
-            self._agreement = self._agreement or Agreement(self.checker)
-            return self._agreement
-
-    def close(self) -> None:
-        if self._checker:
-            self._checker.close()
+    agreement: Agreement = field(default_factory=Agreement)
 
 
 @dataclass
@@ -135,6 +113,23 @@ class Subject:
 
     def close(self) -> None:
         """Stop the work in the background."""
+
+    def decisions(self) -> list[Decision]:
+        """The latest last."""
+        file = self.decisions_file()
+        try:
+            self._faults["decisions"] = []
+            return self.kept("decided", [file], lambda: gather([file])) if file else []
+        except InputError as fault:
+            self._faults["decisions"] = [f"The decisions cannot be read, and none can be added. {fault}"]
+            return []
+
+    def decided_lists(self, seconds: float | None = None) -> Lists | None:
+        """`lists`, with what has been decided since, and all notes."""
+        if not (lists := self.lists(seconds)):
+            return None
+        lists = with_verdicts(lists, self.decisions())
+        return lists | {"notes": list(dict.fromkeys([*lists["notes"], *self.notes()]))}
 
     def lists(self, seconds: float | None = None) -> Lists | None:
         """What to read first. Here it comes from the curriculum's counts."""

@@ -54,7 +54,7 @@ def decide(visit: Visit) -> Response:
             "answer": decision.answer,
             "unit": decision.unit,
         }
-        if fault := subject.shared.checker.check_golds([gold])[0]:
+        if fault := subject.shared.agreement.checker.check_golds([gold])[0]:
             raise InputError(f"'{decision.answer[:80]}' cannot be the gold: {fault.rstrip('.')}.")
         row["was"] = " ".join(filter(None, [problem.answer, problem.unit]))
     # A problem that is known only from its rollouts lacks its options, and so its digest.
@@ -67,7 +67,7 @@ def decide(visit: Visit) -> Response:
 def undo(visit: Visit) -> Response:
     pool_id, benchmark, eval_id = (str(visit.body.get(name) or "") for name in _FIELDS[:3])
     if (pool_id, benchmark, eval_id) not in visit.decided:
-        raise NotFound(" ".join(visit.notes) or "That decision is gone already.")
+        raise NotFound("That decision is gone already, or its file cannot be read.")
     deciding.undo(_file(visit), (pool_id, benchmark, eval_id))
     return Response(status_code=204)
 

@@ -10,7 +10,6 @@ from starlette.responses import JSONResponse, Response
 from data_gen.errors import InputError
 from data_gen.pictures import open_picture, picture_suffix
 from physics_r1.pages.charts import line_chart
-from physics_r1.runs.reading.lists import Lists, with_verdicts
 from physics_r1.viewer.subjects.sampled import Sampled
 from physics_r1.viewer.subjects.subject import Entry, Subject
 from physics_r1.viewer.views.groups import summaries, with_responses
@@ -33,14 +32,14 @@ _LARGEST_BYTES, _LONGEST_SIDE = 2_000_000, 2000
 
 def first(visit: Visit) -> Response:
     visit.follow(0.3)
-    lists = _lists(visit, 1.5)
+    lists = visit.of(Subject).decided_lists(1.5)
     if lists:
         visit.follow(0)
     return visit.page("first", notes=lists["notes"] if lists else (), lists=lists, most=visit.number("most") or _LISTED)
 
 
 def first_as_json(visit: Visit) -> Response:
-    return JSONResponse(_lists(visit, None))
+    return JSONResponse(visit.of(Subject).decided_lists())
 
 
 def browse(visit: Visit) -> Response:
@@ -118,11 +117,6 @@ def figure(visit: Visit) -> Response:
     picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     picture.save(content, "png", compress_level=1)
     return Response(content.getvalue(), headers=headers, media_type="image/png")
-
-
-def _lists(visit: Visit, seconds: float | None) -> Lists | None:
-    lists = visit.of(Subject).lists(seconds)
-    return lists and with_verdicts(lists, visit.decided.values())
 
 
 def _options(entries: list[Entry], facet: Callable[[Entry], object]) -> list[tuple[Any, int]]:
