@@ -128,6 +128,12 @@ def rollout_folder(spec: ModelSpec, store: Path) -> Path:
     return first
 
 
+def filed_as(problem: Problem) -> str:
+    """The id that its stored rollouts have."""
+    figures = [hashlib.sha256(Path(figure).read_bytes()).hexdigest() for figure in problem.images]
+    return digest(problem.problem, problem.choices, problem.sub_questions, figures)
+
+
 def _contents(spec: ModelSpec) -> dict[str, str]:
     """What decides the rollouts beside the settings, as far as it is known without a network."""
     known = spec.contents() | {"precision": spec.recipe.sampler.precision}
@@ -147,14 +153,13 @@ def _gradable(counts: list[Count], grader: GradingPool) -> Questions:
     for count in counts:
         problem = count.problem
         try:
-            figures = [hashlib.sha256(Path(figure).read_bytes()).hexdigest() for figure in problem.images]
+            asked = filed_as(problem)
         except OSError as error:
             count.fault = f"its figure {error.filename} cannot be read"
             continue
         if fault := faults.get(problem.id):
             count.fault = fault.reason if fault.reason == NO_ANSWER else fault.cause
         else:
-            asked = digest(problem.problem, problem.choices, problem.sub_questions, figures)
             questions.setdefault(asked, []).append(count)
     return questions
 
