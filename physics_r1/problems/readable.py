@@ -10,7 +10,7 @@ from physics_r1.runtime.outputs import read_lines
 
 
 def readable_problems(path: Path) -> tuple[list[Problem], list[str]]:
-    """The problems, and a note on what is wrong with the file."""
+    """The problems, and a note on what is wrong with the file. An absent or empty one has neither."""
 
     def parse(line: dict[str, Any]) -> Problem:
         fields = record_fields(line)
@@ -18,6 +18,8 @@ def readable_problems(path: Path) -> tuple[list[Problem], list[str]]:
         images = [os.path.normpath(path.absolute().parent / image) for image in problem.images]
         return problem.model_copy(update={"images": images})
 
+    if not (path.is_file() and path.stat().st_size):
+        return [], []
     try:
         return read_problems(path.absolute()), []
     except InputError as fault:

@@ -63,11 +63,9 @@ CREATE VIEW sampled AS
 FROM groups QUALIFY step = min(step) OVER (PARTITION BY split, id, policy_step, fingerprint);
 """
 # No file is read, written or downloaded, and a login node is shared.
-_SETTINGS: dict[str, Any] = {"threads": 2, "temp_directory": "", "enable_external_access": False}
+_SETTINGS = "SET temp_directory = ''; SET enable_external_access = false"
 _ROWS_AT_ONCE = 5_000
 _RESPONSE = re.compile(rb'"response"\s*:\s*"')
-_FILE_NAME = re.compile(r"(step|validation)-(\d{1,9})\.jsonl")
-SPLITS = {"step": "train", "validation": "validation"}
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -92,19 +90,6 @@ class RolloutFile:
         return stamp_of(self.path), self.beside and stamp_of(self.beside)
 
 
-def rollout_file(run: Path, split: str, step: int) -> RolloutFile:
-    return RolloutFile(
-        run / "rollouts" / f"{'step' if split == 'train' else 'validation'}-{step:06d}.jsonl", split, step
-    )
-
-
-def rollout_files(run: Path) -> list[RolloutFile]:
-    """The latest first."""
-    named = ((path, _FILE_NAME.fullmatch(path.name)) for path in run.glob("rollouts/*.jsonl"))
-    files = [RolloutFile(path, SPLITS[name[1]], int(name[2])) for path, name in named if name]
-    return sorted(files, key=lambda file: (-file.step, file.split))
-
-
 class Stated(NamedTuple):
     """A problem as its rollouts give it."""
 
@@ -125,9 +110,9 @@ class RolloutIndex:
     """Threads may share it."""
 
     def __init__(self) -> None:
-        self._database = duckdb.connect(config=_SETTINGS)
+        self._database = duckdb.connect(config={"threads": 2})
         columns = ", ".join(f"{name} {kind}" for name, kind in _COLUMNS.items())
-        self._database.execute(f"CREATE TABLE rollouts ({columns}); {_VIEWS}")
+        self._database.execute(f"{_SETTINGS}; CREATE TABLE rollouts ({columns}); {_VIEWS}")
         self._numbers, self._writing = itertools.count(), threading.Lock()
         self._reading: dict[Path, threading.Lock] = defaultdict(threading.Lock)
         self.files: dict[Path, Indexed] = {}

@@ -16,8 +16,8 @@ from data_gen.errors import InputError
 from data_gen.problem import Problem
 from physics_r1.problems.consensus import GOLD_FIELDS, Agreement, Consensus, Tally
 from physics_r1.problems.decisions import gather
-from physics_r1.runs.reading.index import RolloutIndex, Row, Stated, rollout_files
-from physics_r1.runs.reading.problems import run_decisions, run_problems
+from physics_r1.runs.reading.index import RolloutIndex, Row, Stated
+from physics_r1.runs.reading.stored import StoredRun
 from physics_r1.runs.reading.traits import shape
 
 Lists = dict[str, Any]
@@ -56,11 +56,11 @@ def in_words(lists: Lists) -> str:
 
 
 def _of_run(folder: Path, agreement: Agreement) -> Lists:
-    index = RolloutIndex()
-    index.follow(rollout_files(folder))
-    lists = reading_lists(index, run_problems(folder), agreement)
+    index, run = RolloutIndex(), StoredRun(folder)
+    index.follow(run.rollout_files())
+    lists = reading_lists(index, run.problems(), agreement)
     try:
-        return with_verdicts(lists, gather([run_decisions(folder)]))
+        return with_verdicts(lists, gather([run.decisions_file]))
     except InputError as error:
         return with_verdicts(lists | {"notes": [*lists["notes"], str(error)]}, [])
 

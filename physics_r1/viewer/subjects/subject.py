@@ -182,7 +182,7 @@ class Subject:
 
     def read_problems(self, file: Path) -> dict[str, Problem]:
         """Empty for a file that is absent."""
-        problems, self._faults[file] = readable_problems(file) if file.is_file() and file.stat().st_size else ([], [])
+        problems, self._faults[file] = readable_problems(file)
         return {problem.id: problem for problem in problems}
 
     def read_json(self, file: Path, newest: int | None = None) -> dict[str, Any]:
