@@ -50,16 +50,21 @@ def shared_data():
     return folder
 
 
-@pytest.fixture
-def browse():
-    """Opens a file with the network off, and at the end checks that the page asked for nothing and had no error."""
+@pytest.fixture(scope="module")
+def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         pytest.skip("needs chromium on the PATH")
     playwright = pytest.importorskip("playwright.sync_api")
-    troubles = []
     with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=program, args=["--disable-gpu"]).new_page(offline=True)
+        yield driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def browse(chromium):
+    """Opens a file with the network off, and at the end checks that the page asked for nothing and had no error."""
+    troubles = []
+    with chromium.new_page(offline=True) as page:
         page.set_default_timeout(120_000)
         page.on("request", lambda request: request.url.startswith("data:") or troubles.append(request.url))
         page.on("pageerror", troubles.append)

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from data_gen.errors import InputError
 from data_gen.pictures import open_picture, picture_suffix
+from physics_r1.pages.charts import line_style
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SIDE = 720
@@ -56,6 +57,7 @@ def _environment(folder: Path) -> jinja2.Environment:
         "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
         "number": lambda count: "–" if count is None else f"{count:,}",
     }
+    environment.globals["line_style"] = line_style
     return environment
 
 

@@ -27,4 +27,11 @@ def readable_problems(path: Path) -> tuple[list[Problem], list[str]]:
             problems = list(read_lines(path, None, parse)) if path.suffix.lower() in (".jsonl", ".ndjson") else []
         except (InputError, RecursionError):
             problems = []
+        if problems and _only_its_end(path, len(problems)):
+            return problems, [f"The last line of {path.name} is half written, and is left out."]
         return problems, [f"{fault} The lines that can be read are shown." if problems else str(fault)]
+
+
+def _only_its_end(path: Path, read: int) -> bool:
+    content = path.read_bytes()
+    return not content.endswith(b"\n") and content.count(b"\n") == read and not content.endswith(b"}")

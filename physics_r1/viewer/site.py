@@ -8,6 +8,7 @@ from importlib import import_module
 from itertools import islice
 from pathlib import Path
 
+from data_gen.decisions import read_decisions
 from data_gen.errors import InputError
 from data_gen.tables.rows import SUFFIXES
 from physics_r1.runs.reading.lists import Lists
@@ -44,6 +45,11 @@ class Site:
             raise InputError(f"{absent[0]} does not exist. Check the path.")
         if decisions and decisions.suffix != ".jsonl":
             raise InputError(f"--decisions {decisions} is written as JSON Lines. End it in .jsonl.")
+        if decisions and decisions.expanduser().is_file():
+            try:
+                read_decisions(decisions)
+            except InputError as fault:
+                raise InputError(f"--decisions {decisions} is no decisions file. {fault}") from None
         folders = [*filter(Path.is_dir, self.roots), *(folder.expanduser() for folder in figures)]
         self.shared = Shared(folders, decisions and decisions.expanduser().absolute())
         self._base = Path(os.path.commonpath([root.parent for root in self.roots]))

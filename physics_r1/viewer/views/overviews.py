@@ -10,8 +10,8 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from data_gen.errors import InputError
 from physics_r1.pages.charts import line_chart, line_style
 from physics_r1.runs.failure import cause_of
+from physics_r1.runs.report.curves import Curve, curves_of
 from physics_r1.runs.report.history import History, read_histories
-from physics_r1.runs.report.page import Curve, curves_of
 from physics_r1.runs.report.warnings import warnings_of
 from physics_r1.runs.study import is_study, read_study
 from physics_r1.viewer.subjects.run import Run
@@ -104,7 +104,9 @@ def everything(visit: Visit) -> Response:
             for number, (name, each) in enumerate(runs.items())
         ],
         waiting=_waiting(visit),
-        charts=_charts(visit, curves_of([runs[name] for name in names])[:_OVERLAID], names.__getitem__),
+        charts=_charts(
+            visit, curves_of([runs[name] for name in names])[:_OVERLAID], lambda line: names[line % len(names)]
+        ),
         evals=evals,
         others={name: kind for name, (kind, _) in site.found.items() if kind not in ("run", "eval")},
         is_study=len(site.roots) == 1 and is_study(site.roots[0]),
@@ -130,7 +132,7 @@ def _waiting(visit: Visit) -> list[str]:
     return []
 
 
-def _charts(visit: Visit, curves: Sequence[Curve], run_of: Callable[[int], str]) -> list[tuple[str, str]]:
+def _charts(visit: Visit, curves: Sequence[Curve], run_of: Callable[[int], str]) -> list[tuple[Curve, str]]:
     """`run_of` gives the subject of each line."""
 
     def chart(curve: Curve) -> str:
@@ -139,4 +141,4 @@ def _charts(visit: Visit, curves: Sequence[Curve], run_of: Callable[[int], str])
             curve.lines, curve.shares, lambda line, step: visit.url("/step", run_of(line), step=step, split=split)
         )
 
-    return [(curve.title, chart(curve)) for curve in curves]
+    return [(curve, chart(curve)) for curve in curves]
