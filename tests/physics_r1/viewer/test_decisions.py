@@ -17,7 +17,7 @@ def test_a_pool_builds_decisions_in_and_undo_takes_them_out(pool, desk, view):
     assert visitor.post("/decide", pool_id="book/lens", verdict="drop").status_code == 204
     assert golds(desk) == built and "2 are not built in yet" in visitor.text("/decisions")
     desk.command("pool", "pool.yaml")
-    assert golds(desk) == {"cart": "12", "spring": "9", "stone": "20", "odd": "1"}
+    assert golds(desk) == {"cart": "12", "spring": "9", "stone": "20"}
     assert "7 of 8" in visitor.text("/problem", id="book/spring") and "not built in" not in visitor.text("/decisions")
     assert "It was dropped by a decision" in visitor.text("/problem", id="book/lens")
     for name in "book/spring", "book/lens":

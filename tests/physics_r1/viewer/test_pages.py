@@ -159,11 +159,12 @@ def test_a_pool_is_browsed_by_source_topic_and_count_with_its_reasons(pool, view
     queries = {"source": "exam"}, {"topic": "circuits"}, {"passes": 0}, {"kind": "suspect"}, {"kind": "hard"}
     assert [visitor.count("/problems", **query) for query in queries] == [2, 1, 3, 2, 1]
     assert "It is never solved" in visitor.text("/problem", id="book/top")
+    assert "A figure is missing" in visitor.text("/problem", id="book/odd")
     told = visitor.text("/problems", reason="its gold is suspect", q="spring")
     assert "stretched by 0.3 m" in told and "7 of 8 a factor of 2" in told
     assert visitor.get("/figure", id="book/cart").content == Path("cart.png").read_bytes()
     (pool / "manifest.json").unlink()
-    assert "is not finished" in visitor.text("/pool") and visitor.count("/problems", state="dropped") == 3
+    assert "is not finished" in visitor.text("/pool") and visitor.count("/problems", state="dropped") == 4
 
 
 def test_two_evals_are_shown_by_their_flips_without_their_benchmark(evals, view):
