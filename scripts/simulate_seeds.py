@@ -98,4 +98,4 @@ def main(studies: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 20_000))
+    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000))
