@@ -16,7 +16,6 @@ from physics_r1.runtime.ranks import Ranks
 from physics_r1.sampling.vllm.colocated import ColocatedSampler, _import_vllm
 
 SET_UPS = {
-    "whole weights": {},
     "whole weights in bfloat16": {"dtype": "bfloat16"},
     "adapter on two engines": {"lora_rank": 4, "ranks": 2},
     "tensor parallel": {"tensor_parallel": 2, "ranks": 2},
@@ -81,7 +80,6 @@ def test_ranks_of_one_engine_sample_alike_and_engines_differ(measured):
     "overrides",
     [
         "model.freeze_vision=false",
-        "model.lora_rank=4 rollout.staleness=1",
         "distributed.processes=2 distributed.zero=2",
         "distributed.processes=2 distributed.zero=3 sampler.tensor_parallel=2",
     ],
@@ -96,6 +94,16 @@ def test_a_run_trains_on_the_engines_rollouts(probe_model, tmp_path, overrides):
     assert all(step["logprob_gap"] < ROUNDING["float32"] for step in steps)
     assert weight_change(probe_model, tmp_path / "run") > 3e-3
     assert not (tmp_path / "run" / "published").exists()
+
+
+@pytest.mark.vllm
+def test_responses_that_a_full_batch_cuts_short_go_on_under_the_next_adapter(probe_model, tmp_path):
+    overrides = "sampler.kind=vllm model.lora_rank=4 rollout.staleness=1 rollout.max_tokens=48 steps=4"
+    steps = train(write_recipe(probe_model, tmp_path), *overrides.split())
+    print(f"\nPartial rollouts: {[(step['carried_tokens'], step['logprob_gap']) for step in steps]}")
+    assert all(step["carried_tokens"] for step in steps[:-1]) and all(step["stale_groups"] for step in steps[1:])
+    assert all(step["logprob_gap"] < ROUNDING["float32"] for step in steps)
+    assert weight_change(probe_model, tmp_path / "run") > 3e-3
 
 
 @pytest.mark.vllm

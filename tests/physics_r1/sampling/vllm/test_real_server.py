@@ -1,12 +1,12 @@
-import http.client
 import json
 import os
 import re
 import signal
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
+import httpx
 import psutil
 import pytest
 import torch
@@ -72,12 +72,12 @@ class TestAHealthyServer:
         routes = {*described, *re.findall(r"Route: ([^\s,]+)", log.read_text())}
         assert routes >= {"/health", "/metrics", "/docs", "/collective_rpc", "/update_weights", "/v1/completions"}
         print(f"\n{len(routes)} routes: {' '.join(sorted(routes))}")
-        for route in [*routes, "/metrics/", "/no-such-route"]:
-            for method in ("GET", "POST", "PUT", "DELETE", "HEAD", "OPTIONS"):
-                for headers in ({}, {"Authorization": f"Bearer {secret[:-1]}"}):
-                    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
-                        connection.request(method, re.sub(r"[{}]", "", route), headers=headers)
-                        assert connection.getresponse().status == 401, f"{method} {route}"
+        with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+            for route in [*routes, "/physics-r1/stream", "/physics-r1/resume", "/metrics/", "/no-such-route"]:
+                for method in ("GET", "POST", "PUT", "DELETE", "HEAD", "OPTIONS"):
+                    for headers in ({}, {"Authorization": f"Bearer {secret[:-1]}"}):
+                        answer = client.request(method, re.sub(r"[{}]", "", route), headers=headers)
+                        assert answer.status_code == 401, f"{method} {route}"
 
     def test_trls_client_gets_as_far_as_needing_a_gpu(self, server, monkeypatch):
         monkeypatch.setenv("VLLM_HOST_IP", "127.0.0.1")
