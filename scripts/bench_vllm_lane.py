@@ -11,6 +11,7 @@ import json
 import math
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
@@ -78,10 +79,11 @@ def write_inputs(folder: Path, steps: int) -> None:
 
 def measure(tree: Path, folder: Path, staleness: int, clock: str) -> dict[str, float]:
     """The means of all steps but the first, which warms up."""
-    run = Path(tempfile.mkdtemp(dir=folder), "run")
+    own = Path(tempfile.mkdtemp(dir=folder))
+    run = own / "run"
     command = ["train", folder / "recipe.yaml", f"output_dir={run}", f"rollout.staleness={staleness}"]
-    paths = f"{tree}:{environment(folder)['PYTHONPATH']}"
-    run_ranks(["-P", "-c", PROGRAM, tree, clock, *command], folder, timeout=3600, PYTHONPATH=paths)
+    paths = f"{tree}:{environment(own)['PYTHONPATH']}"
+    run_ranks(["-P", "-c", PROGRAM, tree, clock, *command], own, timeout=3600, PYTHONPATH=paths)
     steps = metrics(run)[1:]
     assert all(step["groups"] == PROMPTS for step in steps), "a batch was not full"
     return {
@@ -101,11 +103,14 @@ def main() -> None:
         folder = Path(temporary).resolve()
         old = unpack(arguments.commit, folder)
         write_inputs(folder, arguments.steps)
-        for name, staleness in (("on_policy", 0), ("partial", 1)):
-            before, after = (measure(tree, folder, staleness, clock) for tree in (old, ROOT))
-            for side, found in ((arguments.commit, before), ("working tree", after)):
-                print(f"Staleness {staleness}, {side}: {found['seconds']:.2f} s, {found['tokens']:,.0f} tokens a batch")
-            ratios[name] = round(before["seconds"] / after["seconds"], 2)
+        # CPU time counts no waiting, so the runs can go side by side, where other load slows them all alike.
+        with ThreadPoolExecutor(4 if arguments.cpu_time else 1) as threads:
+            runs = [[threads.submit(measure, tree, folder, age, clock) for tree in (old, ROOT)] for age in (0, 1)]
+    for staleness, (name, pair) in enumerate(zip(("on_policy", "partial"), runs, strict=True)):
+        before, after = (run.result() for run in pair)
+        for side, found in ((arguments.commit, before), ("working tree", after)):
+            print(f"Staleness {staleness}, {side}: {found['seconds']:.2f} s, {found['tokens']:,.0f} tokens a batch")
+        ratios[name] = round(before["seconds"] / after["seconds"], 2)
     print(json.dumps(ratios))
 
 

@@ -231,7 +231,7 @@ CHECKS = [
     ),
     Check(
         "A run as qwen3-vl-8b-fast's",
-        partial(takes_the_card, overrides=f"{ZERO_2} sampler.precision=fp8"),
+        partial(takes_the_card, overrides=f"{ZERO_2} sampler.precision=fp8 rollout.staleness=1 rollout.probe=2"),
         "vllm deepspeed",
         most=2,
         cuda_only=True,

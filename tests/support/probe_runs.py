@@ -1,7 +1,10 @@
 """Whole `physics-r1 train` runs of the probe model, on problems with no, one and several figures."""
 
 import json
+import runpy
+import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import safetensors.torch
@@ -50,6 +53,22 @@ def train(recipe: Path, *overrides, timeout=900, **variables):
     return metrics(Path(resolved.output_dir))
 
 
+def train_and_watch(recipe: Path, *overrides):
+    """On one rank. Each step's metrics, and for each step the versions of the tokens of each trained rollout."""
+    seen = recipe.with_name("versions.jsonl")
+    run_ranks(["-m", "probe_runs", seen, "train", recipe, *overrides], recipe.parent)
+    return metrics(recipe.with_name("run")), [json.loads(line) for line in seen.read_text().splitlines()]
+
+
+def assert_some_went_on_under_new_weights(versions):
+    """At staleness 1."""
+    drawn = [(step, [each for each in row if each >= 0]) for step, rows in enumerate(versions) for row in rows]
+    assert all(row == sorted(row) and step - 1 <= row[0] and row[-1] <= step for step, row in drawn)
+    mixed = sum(row[0] < row[-1] for _, row in drawn)
+    print(f"{mixed} of {len(drawn)} trained responses have tokens of two versions")
+    assert mixed
+
+
 def metrics(run: Path):
     path = run / "metrics.jsonl"
     return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
@@ -63,3 +82,21 @@ def weight_change(model: Path, run: Path) -> float:
         return max(tensor.abs().max().item() for name, tensor in adapter.items() if "lora_B" in name)
     before, after = (safetensors.torch.load_file(folder / "model.safetensors") for folder in (model, saved))
     return max((after[name] - tensor.to(after[name].dtype)).abs().max().item() for name, tensor in before.items())
+
+
+def main(seen: Path):
+    from physics_r1.training.learner import Learner
+
+    learn = Learner.learn
+
+    def watched(learner, groups, *arguments):
+        with seen.open("a") as file:
+            print(json.dumps([rollout.versions.tolist() for group in groups for rollout in group.rollouts]), file=file)
+        return learn(learner, groups, *arguments)
+
+    with patch.object(Learner, "learn", watched):
+        runpy.run_module("physics_r1", run_name="__main__")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv.pop(1)))

@@ -137,6 +137,7 @@ def _corner(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.data[(0,) * tensor.ndim]
 
 
+@torch.inference_mode()  # vLLM may have made them in that mode, and then no other can write to them.
 def _spoil(tensors: Mapping[str, torch.Tensor]) -> None:
     for tensor in tensors.values():
         _corner(tensor).copy_(torch.tensor(torch.nan))

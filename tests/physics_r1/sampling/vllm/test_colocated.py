@@ -1,11 +1,13 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import find_spec
 from unittest.mock import patch
 
 import pytest
-from probe_runs import train, weight_change, write_recipe
+from probe_runs import assert_some_went_on_under_new_weights, train, train_and_watch, weight_change, write_recipe
+from runs import read_lines
 from sampler_contract import CONTRACT, ROUNDING
 from sampler_probe import probe_recipe
 from tiny_models import save_text_model
@@ -13,6 +15,7 @@ from vllm_processes import environment, probe, small_engine
 
 from data_gen.errors import InputError
 from physics_r1.runtime.ranks import Ranks
+from physics_r1.sampling.protocol import FORCED
 from physics_r1.sampling.vllm.colocated import ColocatedSampler, _import_vllm
 
 SET_UPS = {
@@ -97,13 +100,24 @@ def test_a_run_trains_on_the_engines_rollouts(probe_model, tmp_path, overrides):
 
 
 @pytest.mark.vllm
-def test_responses_that_a_full_batch_cuts_short_go_on_under_the_next_adapter(probe_model, tmp_path):
-    overrides = "sampler.kind=vllm model.lora_rank=4 rollout.staleness=1 rollout.max_tokens=48 steps=4"
-    steps = train(write_recipe(probe_model, tmp_path), *overrides.split())
+def test_a_run_with_partial_rollouts_probing_and_a_thinking_budget(probe_model, tmp_path):
+    recipe = write_recipe(probe_model, tmp_path)
+    (tmp_path / "length.py").write_text(
+        "def reward(response, record):\n    return len(response) / 100 * bool(record['images'])\n"
+    )
+    rollout = "staleness=1", "probe=2", "thinking_budget=4", "max_tokens=48", "temperature=1.5", "revisit=1"
+    steps, versions = train_and_watch(
+        recipe, "sampler.kind=vllm", "model.lora_rank=4", "steps=4", *(f"rollout.{each}" for each in rollout)
+    )
     print(f"\nPartial rollouts: {[(step['carried_tokens'], step['logprob_gap']) for step in steps]}")
     assert all(step["carried_tokens"] for step in steps[:-1]) and all(step["stale_groups"] for step in steps[1:])
     assert all(step["logprob_gap"] < ROUNDING["float32"] for step in steps)
     assert weight_change(probe_model, tmp_path / "run") > 3e-3
+    assert_some_went_on_under_new_weights(versions)
+    assert {row.index(FORCED) for rows in versions for row in rows if FORCED in row} == {4}
+    lines = read_lines(tmp_path / "run" / "rollouts" / "step-000001.jsonl")
+    sizes = Counter((line["group"], line["trained"]) for line in lines)
+    assert {(trained, size) for (_, trained), size in sizes.items()} == {(True, 4), (False, 2)}
 
 
 @pytest.mark.vllm

@@ -10,7 +10,14 @@ import httpx
 import psutil
 import pytest
 import torch
-from probe_runs import metrics, train, weight_change, write_recipe
+from probe_runs import (
+    assert_some_went_on_under_new_weights,
+    metrics,
+    train,
+    train_and_watch,
+    weight_change,
+    write_recipe,
+)
 from sampler_contract import CONTRACT, ROUNDING
 from sampler_probe import probe_recipe
 from vllm_processes import environment, listening_addresses, probe, running, serving, small_engine
@@ -53,18 +60,27 @@ class TestAHealthyServer:
     def test_it(self, measured, clause):
         clause(measured, "float32")
 
-    @pytest.mark.parametrize(("staleness", "ranks"), [(0, 1), (1, 2)])
-    def test_a_run_trains_on_its_rollouts(self, server, probe_model, tmp_path, staleness, ranks, secret):
+    def test_a_run_trains_on_its_rollouts(self, server, probe_model, tmp_path, secret):
         rank, url, *_ = server
-        overrides = f"model.lora_rank={rank} rollout.staleness={staleness} distributed.processes={ranks}"
+        overrides = f"model.lora_rank={rank} distributed.processes={2 if rank else 1}"
         steps = train(write_recipe(probe_model, tmp_path), *sampling_at(url), *overrides.split())
         print(f"\nRun, {overrides}: gaps {[step['logprob_gap'] for step in steps]}")
         assert [step["step"] for step in steps] == [1, 2, 3]
         assert all(step["logprob_gap"] < ROUNDING["float32"] for step in steps)
-        assert [step["stale_groups"] > 0 for step in steps] == [False, bool(staleness), bool(staleness)]
+        assert not any(step["stale_groups"] for step in steps)
         assert weight_change(probe_model, tmp_path / "run") > 3e-3
         assert not (tmp_path / "run" / "published").exists()
         assert not any(secret.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+    def test_it_takes_weights_in_the_middle_of_responses(self, server, probe_model, tmp_path):
+        """A batch fills the engine, so the next one begins as it ends, and outlasts the update."""
+        rank, url, *_ = server
+        overrides = f"model.lora_rank={rank} steps=4 rollout.staleness=1 rollout.max_tokens=128 rollout.temperature=3"
+        steps, versions = train_and_watch(write_recipe(probe_model, tmp_path), *sampling_at(url), *overrides.split())
+        print(f"\nRun, {overrides}: gaps {[step['logprob_gap'] for step in steps]}")
+        assert all(step["logprob_gap"] < ROUNDING["float32"] for step in steps)
+        assert [step["stale_groups"] > 0 for step in steps] == [False, True, True, True]
+        assert_some_went_on_under_new_weights(versions)
 
     def test_every_route_needs_the_secret(self, server, secret):
         _, url, _, log = server
