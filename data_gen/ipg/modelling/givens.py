@@ -1,5 +1,6 @@
 """The values that a problem states: as numbers, or as multiples of a few symbols."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -76,3 +77,10 @@ class Givens:
     @property
     def values(self) -> dict[str, float]:
         return {symbol: given.base for symbol, given in self.stated.items()}
+
+
+def tidy_values(low: float, high: float) -> list[float]:
+    """The numbers in this range that a problem setter would choose."""
+    leading = (1, 1.2, 1.5, 1.8, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9)
+    powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+    return [value for power in powers for each in leading if low <= (value := float(f"{each}e{power}")) <= high]
