@@ -3,13 +3,12 @@
 import cmath
 import math
 from bisect import bisect
-from collections.abc import Sequence
-from itertools import accumulate, pairwise, product
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice, pairwise, product
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
-
 
 from data_gen.ipg.modelling.figure import Figure
 from data_gen.ipg.modelling.givens import Given, Givens, tidy_values
@@ -18,12 +17,14 @@ from data_gen.ipg.modelling.setup import Ask, Setup
 from data_gen.ipg.modelling.working import Number, Work, require
 from data_gen.ipg.rejection import Reason, Rejected
 
+Cell = tuple[int, int]
+
 # Columns, rows, and the fewest stretches in fields. With one row, the regions are endless strips.
 _LEVELS = {1: ((2, 3), 1, 2), 2: ((3, 4), 1, 3), 3: ((3,), 2, 4), 4: ((3, 4), 3, 6), 5: ((4,), 3, 9)}
 _STRIPS = {1: ((2, 3), 1, 2), 2: ((3,), 1, 3), 3: ((3, 4), 1, 4), 4: ((4,), 1, 5), 5: ((5,), 1, 7)}
 """For formulas, which would otherwise nest a radical at each corner."""
 _WAYS = {1: "+x", -1: "-x", 1j: "+y", -1j: "-y"}
-_SCALE, _FAR, _LONGEST = 0.6, 1000, 16
+_SCALE, _FAR, _LONGEST, _TURNS = 0.6, 1000, 18, 20
 NO_WORK, ALL_ALIKE, OTHER_SIGN, FIRST_ROW = (
     "the electric fields are left out",
     "all magnetic fields bend the path the same way",
@@ -62,7 +63,7 @@ class Patchwork(Setup):
         usual = ratio * self.step.value * (9 if self.endless else 4)
         self.speed = givens.draw("v", "m/s", tidy_values(0.7 * usual, 1.4 * usual))
         strong = self.speed.value**2 / (ratio * self.step.value)
-        self.fields = {}
+        self.fields: dict[Cell, Field] = {}
         for cell in product(range(len(xs) - 1), range(rows)):
             kind = random.choice("BBBBBEEE0" if self.endless else "BBBBBBEEE")
             size = None
@@ -72,14 +73,17 @@ class Patchwork(Setup):
                 size = givens.draw("E", "V/m", tidy_values(strong / 20, strong / 5), (1, 2))
             self.fields[cell] = Field(kind, random.choice({"B": (1, -1), "E": list(_WAYS), "0": (0,)}[kind]), size)
         require(any(each.kind == "B" for each in self.fields.values()), "there is no magnetic field")
-        leaves = "when it leaves the area of the regions"
-        self.asks = {"vy": Ask(f"the y-component of its velocity {leaves}", "m/s", lead=level > 1)}
+        self._lengthen_path(random, Work(givens.values))
+        leaves = "when it leaves the area"
+        self.asks = {
+            "vy": Ask(f"the y-component of the particle's velocity {leaves}", "m/s", lead=level > 1, signed=True)
+        }
         if self.endless:
-            self.asks["y"] = Ask(f"its y-coordinate {leaves}", "m")
+            self.asks["y"] = Ask(f"the particle's y-coordinate {leaves}", "m", signed=True)
         else:
-            self.asks["far"] = Ask(f"its distance from the origin {leaves}", "m")
+            self.asks["far"] = Ask(f"the particle's distance from the origin {leaves}", "m")
         if not givens.symbolic:
-            self.asks["time"] = Ask("the time from its entry until it leaves the area of the regions", "s")
+            self.asks["time"] = Ask("the time from the particle's entry until it leaves the area", "s")
 
     def structure(self) -> str:
         def key(flip: int) -> str:
@@ -91,12 +95,21 @@ class Patchwork(Setup):
 
         return min(key(1), key(-1))
 
-    def _cell(self, x: float, y: float) -> tuple[int, int]:
+    def _cell(self, x: float, y: float) -> Cell:
         return bisect(self.lines[0], x) - 1, bisect(self.lines[1], y) - 1
 
-    def solve(self, work: Work) -> dict[str, Number]:
-        """Arcs and parabolas from border to border."""
-        leg, cell, time, stretches = Leg([0, 0], [work(self.speed), 0], 0), list(self._cell(0, 0)), 0.0, 0
+    def _lengthen_path(self, random: Random, work: Work) -> None:
+        """Few patchworks hold a particle for long, so one of the last fields on its way is turned until they do."""
+        for _ in range(_TURNS):
+            cells = [cell for cell, *_ in islice(self._crossings(work), self.least)]
+            if len(cells) == self.least:
+                return
+            kind, way, size = self.fields[cell := random.choice(cells[-3:])]
+            self.fields[cell] = Field(kind, way * (-1 if kind == "B" else random.choice((1j, -1, -1j))), size)
+
+    def _crossings(self, work: Work) -> Iterator[tuple[Cell, int, int, Leg]]:
+        """Each cell on the way, the axis and the line by which the particle leaves it, and its state there."""
+        leg, cell = Leg([0, 0], [work(self.speed), 0], 0), self._cell(0, 0)
         known = [work(self.speed)]  # Back at a border, the particle may have its earlier speed across it.
         for _ in range(_LONGEST):
             field = self.fields[cell[0], self._cell(0, 0)[1] if work.shortcut == FIRST_ROW else cell[1]]
@@ -105,24 +118,31 @@ class Patchwork(Setup):
             trials = [(end.time, wall) for wall in walls if (end := self._reach(work.plain, plain, field, cell, *wall))]
             require(trials, "the particle never leaves")
             axis, side = min(trials)[1]
-            reached = self._reach(work, leg, field, cell, axis, side, known)
-            assert reached
-            leg, time, stretches = reached, time + reached.time, stretches + bool(field.size)
+            if not (reached := self._reach(work, leg, field, cell, axis, side, known)):
+                raise Rejected(Reason.BORDER, "the particle only touches a border")
+            leg = reached
             known.append(leg.velocity[axis])
-            path = {"B": "an arc", "E": "uniformly accelerated motion", "0": "a straight line"}[field.kind]
-            border = f"{'xy'[axis]} = {self.step * self.lines[axis][cell[axis] + (side > 0)]}"
-            work.say(f"After # s of {path} it crosses {border} at (#, #) m, with velocity (#, #) m/s.", leg.time, *leg.place, *leg.velocity)
-            along = work.value(leg.place[1 - axis] / work(self.step))
-            work.demand(min(abs(along - line) for line in self.lines[1 - axis]) > 0.12, "the particle grazes a corner")
-            cell[axis] += side
-            if tuple(cell) not in self.fields:
-                work.demand(stretches >= self.least, "the particle meets too few fields")
-                far = math.hypot(*map(work.value, leg.place))
-                return {"y": leg.place[1], "vy": leg.velocity[1], "time": time, "far": far}
+            yield cell, axis, self.lines[axis][cell[axis] + (side > 0)], leg
+            if (cell := (cell[0] + side * (1 - axis), cell[1] + side * axis)) not in self.fields:
+                return
         raise Rejected(Reason.CONDITION, "the particle stays too long")
 
+    def solve(self, work: Work) -> dict[str, Number]:
+        """Arcs and parabolas from border to border."""
+        work.say("A magnetic field bends the path into an arc of radius mv/qB. An electric field accelerates at qE/m.")
+        time, stretches = 0.0, 0
+        for cell, axis, line, leg in self._crossings(work):
+            time, stretches = time + leg.time, stretches + bool(self.fields[cell].size)
+            path = {"B": "an arc", "E": "uniform acceleration", "0": "a straight line"}[self.fields[cell].kind]
+            step = f"After # s of {path} it crosses {'xy'[axis]} = {self.step * line} at (#, #) m, with (#, #) m/s."
+            work.say(step, leg.time, *leg.place, *leg.velocity)
+            along = work.value(leg.place[1 - axis] / work(self.step))
+            work.demand(min(abs(along - each) for each in self.lines[1 - axis]) > 0.12, "the particle grazes a corner")
+        work.demand(stretches >= self.least, "the particle meets too few fields")
+        return {"y": leg.place[1], "vy": leg.velocity[1], "time": time, "far": math.hypot(*map(work.value, leg.place))}
+
     def _reach(
-        self, work: Work, leg: Leg, field: Field, cell: list[int], axis: int, side: int, known: Sequence[Number] = ()
+        self, work: Work, leg: Leg, field: Field, cell: Cell, axis: int, side: int, known: Sequence[Number] = ()
     ) -> Leg | None:
         """Where the path would first cross this border of its cell outwards."""
         border = self.lines[axis][cell[axis] + (side > 0)] * work(self.step)
@@ -161,7 +181,9 @@ class Patchwork(Setup):
             strength = ratio * unit * way * (size.value if size else 0)
             electric, magnetic = (strength / self.speed.value, 0) if kind == "E" else (0, strength)
 
-            def rates(_: float, now: np.ndarray, electric: complex = electric, magnetic: complex = magnetic) -> list[float]:
+            def rates(
+                _: float, now: np.ndarray, electric: complex = electric, magnetic: complex = magnetic
+            ) -> list[float]:
                 force = electric - 1j * magnetic * complex(now[2], now[3])
                 return [now[2], now[3], force.real, force.imag]
 
@@ -172,10 +194,11 @@ class Patchwork(Setup):
         return {"y": y, "vy": state[3] * self.speed.value, "time": time * unit, "far": math.hypot(x, y)}
 
     def story(self, layout: str) -> str:
-        regions = "parallel strips, which go on without end in the ±y directions," if self.endless else "rectangular regions"
+        regions = "strips, endless in the ±y directions" if self.endless else "rectangular regions"
         return (
-            f"An area of the xy-plane is divided into {regions} with uniform, constant fields. {layout} There is no field "
-            f"outside this area. A particle of mass {self.mass} has a {'positive' if self.sign > 0 else 'negative'} "
+            f"An area of the xy-plane is divided into {regions}. Each has a uniform, constant field, or none. "
+            f"{layout} There is no field outside this area. "
+            f"A particle of mass {self.mass} has a {'positive' if self.sign > 0 else 'negative'} "
             f"charge of magnitude {self.charge}. It enters at the origin with speed {self.speed} in the +x direction. "
             "Ignore gravity and radiation."
         )
@@ -189,9 +212,9 @@ class Patchwork(Setup):
     def in_words(self) -> str:
         rows = ["The axes x, y and z are right-handed. The fields are:"]
         for cell, (kind, way, size) in self.fields.items():
+            ends = ((self.step * x for x in self.lines[axis][cell[axis] : cell[axis] + 2]) for axis in (0, 1))
             spans = [
-                f"{self.step * self.lines[axis][cell[axis]]} < {'xy'[axis]} < {self.step * self.lines[axis][cell[axis] + 1]}"
-                for axis in range(1 if self.endless else 2)
+                f"{a} < {letter} < {b}" for letter, (a, b) in zip("x" if self.endless else "xy", ends, strict=False)
             ]
             what = {
                 "B": f"a magnetic field of {size} in the {'+' if way == 1 else '-'}z direction",

@@ -65,12 +65,15 @@ class Circuit(Setup):
                 spare -= 1
         paths = [path[:: random.choice((1, -1))] for path in paths if path not in self.wires]
         require(len(paths) >= len(self.parts), "there are too few branches")
+        merged = nx.Graph((joined[path[0]], joined[path[-1]]) for path in paths)
+        require(nx.is_biconnected(merged), "the wires part the circuit in two")
         paths.sort(key=lambda path: (-sum(y for _, y in path) / len(path), sum(x for x, _ in path) / len(path)))
         roots = dict.fromkeys(joined[end] for path in paths for end in (path[0], path[-1]))
         letters = dict(zip(roots, string.ascii_lowercase, strict=False))
         scale = random.choice((1, 1, 10, 100))
         ohms = [scale * each for each in (2, 3, 4, 5, 6, 8, 9, 10, 12, 15)]
-        sizes = {path[0] + path[1]: givens.draw("R r", "Ω", ohms) for path in random.sample(paths, len(paths))}
+        letter = "R r" if level < 4 else "R"  # Two symbols would make the formulas of large circuits very long.
+        sizes = {path[0] + path[1]: givens.draw(letter, "Ω", ohms) for path in random.sample(paths, len(paths))}
         self.branches = [
             Branch(path, letters[joined[path[0]]], letters[joined[path[-1]]], f"R{number}", sizes[path[0] + path[1]])
             for number, path in enumerate(paths, 1)
@@ -83,7 +86,7 @@ class Circuit(Setup):
                 if part == "B":
                     branch.size = givens.draw("U_1 U_2", "V", (3, 4, 5, 6, 8, 9, 10, 12, 15, 18, 20, 24))
                 elif part == "C":
-                    branch.size = givens.draw("C", "µF", (2, 3, 4, 5, 8, 10, 20, 47))
+                    branch.size = givens.draw("C_0", "µF", (2, 3, 4, 5, 8, 10, 20, 47))
         self.nodes = list(letters.values())
         self.switched = "S" in self.parts
         self.asks = {}
@@ -98,21 +101,23 @@ class Circuit(Setup):
         return [branch for branch in self.branches if branch.part == part]
 
     def structure(self) -> str:
-        graph = nx.Graph()
-        graph.add_nodes_from(self.nodes, kind="node")
-        for branch in self.branches:
-            polar = branch.part in ("B", "D")
-            graph.add_node((branch.name, 0), kind=branch.part + "-" * polar)
-            graph.add_node((branch.name, 1), kind=branch.part + "+" * polar)
-            nx.add_path(graph, [branch.start, (branch.name, 0), (branch.name, 1), branch.end])
-        return graph_key(graph)
+        def key(poles: str) -> str:
+            graph = nx.Graph()
+            graph.add_nodes_from(self.nodes, kind="node")
+            for branch in self.branches:
+                for pole in (0, 1):
+                    graph.add_node((branch.name, pole), kind=branch.part + poles[pole] * (branch.part in ("B", "D")))
+                nx.add_path(graph, [branch.start, (branch.name, 0), (branch.name, 1), branch.end])
+            return graph_key(graph)
+
+        return min(key("-+"), key("+-"))  # Turning every battery and diode round only reverses the currents.
 
     def solve(self, work: Work) -> dict[str, Number]:
         """Node potentials, with a search among the states of the diodes."""
         joins = listed(f"{each.name} joins {each.start} to {each.end}" for each in self.branches)
         work.say(f"Name the nodes so that {joins}. Take the potential of a as zero.")
         if self._with("C"):
-            work.say("In the steady state no current passes a capacitor" + ", or the open switch." * self.switched)
+            work.say("In the steady state no current passes a capacitor" + ", or the open switch" * self.switched + ".")
         emfs = {each: work(each.size) for each in self._with("B") if each.size}
         live = [each for each in self.branches if each.part not in ("C", "S")]
         potentials, currents = self._settle(work, live, emfs)
@@ -125,7 +130,9 @@ class Circuit(Setup):
         if self.switched:
             work.say("Just after S closes, each capacitor still has its voltage, and acts as a battery.")
             _, currents = self._settle(work, self.branches, emfs)
-        return found | {each.name: work.size(current) for each, current in currents.items()}
+        sizes = {each.name: work.size(current) for each, current in currents.items()}
+        work.say(f"Ohm's law gives {listed(f'# A in {name}' for name in sizes)}.", *sizes.values())
+        return found | sizes
 
     def _settle(
         self, work: Work, live: list[Branch], emfs: dict[Branch, Number]

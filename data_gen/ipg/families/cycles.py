@@ -14,11 +14,22 @@ from data_gen.ipg.rejection import Reason, Rejected
 
 Corner = tuple[int, int]
 State = tuple[Number, Number]
-"""The quantity on each axis, with n R T for a temperature."""
+"""n R T, and the pressure or the volume."""
 
 # Corners, legs that are not one of the plain processes, and legs on which the heat changes sign.
-_LEVELS = {1: ((3, 4), (0,), 0), 2: ((4,), (1,), 0), 3: ((4, 5), (2, 3), 1), 4: ((5, 6), (3, 4), 1), 5: ((7,), (5, 6), 2)}
-_AXES = {"V": ("volume", "L", (1, 2, 5, 10)), "p": ("pressure", "kPa", (20, 50, 100, 200)), "T": ("temperature", "K", (100, 150))}
+_LEVELS = {
+    1: ((3, 4), (0,), 0),
+    2: ((4,), (1,), 0),
+    3: ((4, 5), (2, 3), 1),
+    4: ((5, 6), (3, 4), 1),
+    5: ((8,), (6, 7), 2),
+}
+_FOR_FORMULAS = {**_LEVELS, 3: ((4,), (2,), 0), 4: ((4,), (1, 2), 1), 5: ((5,), (2, 3), 1)}
+_AXES = {
+    "V": ("volume", "L", (1, 2, 5, 10)),
+    "p": ("pressure", "kPa", (20, 50, 100, 200)),
+    "T": ("temperature", "K", (100, 150)),
+}
 _LINES = 7
 STRAIGHT, WHOLE, WARMING, HEAT_CAPACITY = (
     "the legs are straight in the p-V plane",
@@ -33,8 +44,8 @@ class Cycle(Setup):
     shortcuts = (STRAIGHT, WHOLE, WARMING, HEAT_CAPACITY)
 
     def __init__(self, random: Random, level: int, givens: Givens) -> None:
-        sizes, obliques, self.reversals = _LEVELS[level]
-        self.axes = random.choice(("Tp", "TV", "Tp", "TV", "Vp") if level > 1 else ("Tp", "TV"))
+        sizes, obliques, self.reversals = (_FOR_FORMULAS if givens.symbolic else _LEVELS)[level]
+        self.axes = random.choice(("Tp", "TV"))
         self.corners = self._polygon(random, random.choice(sizes), random.choice(obliques))
         self.ticks = []
         for axis, letter in enumerate(self.axes):
@@ -47,25 +58,31 @@ class Cycle(Setup):
             self.ticks.append(ticks)
         self.freedom = random.choice((3, 5))
         self.f = givens.state("f", "", self.freedom) if givens.symbolic else None
-        self.gas = []
-        if "T" in self.axes:
-            self.gas = [givens.draw("n", "mol", (0.1, 0.2, 0.5, 1, 2, 3)), givens.state("R", "J/(mol K)", 8.314)]
+        self.moles = givens.draw("n", "mol", (0.1, 0.2, 0.5, 1, 2, 3))
+        self.constant = givens.state("R", "J/(mol K)", 8.314)
         self.asks = {
-            "W": Ask("the net work done by the gas in one cycle (negative if work is done on it)", "J", lead=level > 2),
+            "W": Ask(
+                "the net work done by the gas in one cycle (negative if work is done on it)",
+                "J",
+                lead=level > 2,
+                signed=True,
+            ),
             "in": Ask("the total heat that the gas takes in during the parts of one cycle in which heat flows in", "J"),
-            "out": Ask("the total heat that the gas gives off during the parts of one cycle in which heat flows out", "J"),
+            "out": Ask(
+                "the total heat that the gas gives off during the parts of one cycle in which heat flows out", "J"
+            ),
         }
         if not givens.symbolic:
             self.asks["efficiency"] = Ask("the efficiency of the cycle as a heat engine, as a fraction of one", "")
 
     def _kind(self, start: Corner, end: Corner) -> str:
         (x, y), (dx, dy) = start, (end[0] - start[0], end[1] - start[1])
-        through_origin = "T" in self.axes and x * dy == y * dx
+        through_origin = x * dy == y * dx
         return "level" if not dy else "upright" if not dx else "ray" if through_origin else "oblique"
 
     def _polygon(self, random: Random, size: int, obliques: int) -> list[Corner]:
         """A walk on the grid that closes without crossing itself."""
-        points = list(product(range(2 if "T" in self.axes else 1, _LINES + 1), range(1, _LINES + 1)))
+        points = list(product(range(2, _LINES + 1), range(1, _LINES + 1)))
         for _ in range(40):
             wanted, walk = random.sample(range(size), size), [random.choice(points)]
             for leg in range(size - 1):
@@ -94,9 +111,11 @@ class Cycle(Setup):
         return f"{self.axes} {ring_key(legs)}"
 
     def solve(self, work: Work) -> dict[str, Number]:
-        capacity = (work(self.f) if self.f else self.freedom) * HALF + (work.shortcut == HEAT_CAPACITY)
-        scale = work(self.gas[0]) * work(self.gas[1]) if self.gas else 1
-        work.say(f"On each leg, integrate p dV with pV = nRT, and add the change of U = {self.freedom}nRT/2 for the heat.")
+        capacity = (work(self.f) if self.f else self.freedom) * HALF + int(work.shortcut == HEAT_CAPACITY)
+        scale = work(self.moles) * work(self.constant)
+        work.say(
+            f"On each leg, integrate p dV with pV = nRT, and add the change of U = {self.freedom}nRT/2 for the heat."
+        )
         found, reversals = dict.fromkeys(("W", "in", "out"), 0), 0
         for number, leg in enumerate(self._legs, 1):
             start, end = ((scale * work(self.ticks[0][x]), work(self.ticks[1][y])) for x, y in leg)
@@ -109,7 +128,7 @@ class Cycle(Setup):
                 work.say(f"On {name} the heat changes sign, at # of the way.", share)
                 reversals += 0.15 < work.value(share) < 0.85
             for part, (one, other) in enumerate(pairwise(states)):
-                done, warming = self._work(work, one, other), self._energy(other) - self._energy(one)
+                done, warming = self._work(work, one, other), other[0] - one[0]
                 heat = done + capacity * warming
                 taken = work.value(warming if work.shortcut == WARMING else heat) > 0
                 found["W"] += done
@@ -122,20 +141,16 @@ class Cycle(Setup):
             found["efficiency"] = found["W"] / found["in"]
         return found
 
-    def _energy(self, state: State) -> Number:
-        """n R T."""
-        return state[0] * state[1] if self.axes == "Vp" else state[0]
-
     def _heating(self, state: State, start: State, end: State, capacity: Number) -> Number:
         """Has the sign of dQ at `state` on the leg, and is linear along it."""
         (x, y), dx, dy = state, end[0] - start[0], end[1] - start[1]
         if self.axes == "TV":
             return capacity * y * dx + x * dy
-        return (capacity + 1) * y * dx + (capacity if self.axes == "Vp" else -1) * x * dy
+        return (capacity + 1) * y * dx - x * dy
 
     def _work(self, work: Work, start: State, end: State) -> Number:
-        if self.axes == "Vp" or work.shortcut == STRAIGHT:
-            (v0, p0), (v1, p1) = ({"Vp": (x, y), "Tp": (x / y, y), "TV": (y, x / y)}[self.axes] for x, y in (start, end))
+        if work.shortcut == STRAIGHT:
+            (v0, p0), (v1, p1) = ((x / y, y) if self.axes == "Tp" else (y, x / y) for x, y in (start, end))
             return (p0 + p1) * (v1 - v0) / 2
         (e0, y0), (e1, y1) = start, end
         if work.value(y0) == work.value(y1):
@@ -145,27 +160,25 @@ class Cycle(Setup):
 
     def simulate(self) -> dict[str, float]:
         """Moves the piston in small steps, and books each step's heat."""
-        closed, steps = [*self.corners, self.corners[0]], np.linspace(0, len(self.corners), 2000 * len(self.corners) + 1)
+        closed = [*self.corners, self.corners[0]]
+        steps = np.linspace(0, len(self.corners), 2000 * len(self.corners) + 1)
         path = {
             letter: np.interp(steps, range(len(closed)), [self.ticks[axis][corner[axis]].value for corner in closed])
             for axis, letter in enumerate(self.axes)
         }
-        for letter, other in ("pV", "Vp"):
-            if letter not in path:
-                path[letter] = self.gas[0].value * self.gas[1].value * path["T"] / path[other]
+        path["V" if "p" in path else "p"] = self.moles.value * self.constant.value * path["T"] / path[self.axes[1]]
         done = (path["p"][1:] + path["p"][:-1]) / 2 * np.diff(path["V"])
         heats = done + np.diff(self.freedom / 2 * path["p"] * path["V"])
         taken = heats[heats > 0].sum()
         return {"W": done.sum(), "in": taken, "out": -heats[heats < 0].sum(), "efficiency": done.sum() / taken}
 
     def story(self, layout: str) -> str:
-        gas = f"an ideal {'monatomic' if self.freedom == 3 else 'diatomic'} gas, whose molar heat capacity at constant volume is {self.freedom}R/2"
-        if self.f:
-            gas = f"an ideal gas, whose molecules have {self.f} degrees of freedom"
         order = "→".join(str(number) for number in (*range(1, len(self.corners) + 1), 1))
-        amount = f"an amount {self.gas[0]} of" if self.f and self.gas else f"{self.gas[0]} of" if self.gas else "some of"
-        constant = f" The gas constant is {self.gas[1].named('R')}." if self.gas else ""
-        return f"A cylinder holds {amount} {gas}. The gas is taken slowly round the cycle {order}. {layout}{constant}"
+        return (
+            f"A cylinder holds {'an amount ' * bool(self.f)}{self.moles} of an ideal gas, whose molar heat capacity "
+            f"at constant volume is {'$fR/2$' if self.f else f'{self.freedom}R/2'}. The gas constant is "
+            f"{self.constant.named('R')}. The gas is taken slowly round the cycle {order}. {layout}"
+        )
 
     @property
     def _plot(self) -> str:
@@ -176,10 +189,15 @@ class Cycle(Setup):
 
     def in_words(self) -> str:
         states = (f"({self.ticks[0][x]}, {self.ticks[1][y]}) in state {n}" for n, (x, y) in enumerate(self.corners, 1))
-        return f"In a plot of {self._plot}, each leg is straight. The pair ({', '.join(self.axes)}) is {listed(states)}."
+        return (
+            f"In a plot of {self._plot}, each leg is straight. The pair ({', '.join(self.axes)}) is {listed(states)}."
+        )
 
     def draw(self, figure: Figure) -> None:
-        xs, ys = ({step * line: tick.tick for line, tick in ticks.items()} for step, ticks in zip((0.95, 0.8), self.ticks, strict=True))
+        xs, ys = (
+            {step * line: tick.tick for line, tick in ticks.items()}
+            for step, ticks in zip((0.95, 0.8), self.ticks, strict=True)
+        )
         across, up = (letter if self.f else f"{letter} ({_AXES[letter][1]})" for letter in self.axes)
         figure.axes(xs, ys, (across, up))
         for number, leg in enumerate(self._legs, 1):
@@ -187,7 +205,7 @@ class Cycle(Setup):
             figure.line(start, end)
             figure.arrow(start, start + 0.58 * (end - start))
             figure.disc(start, 0.06, fill=0)
-            figure.note(str(number), start, [side * 2 for side in (1 + 1j, -1 + 1j, 1 - 1j, -1 - 1j, 1j, -1j, 1, -1)])
+            figure.note(str(number), start, (1 + 1j, -1 + 1j, 1 - 1j, -1 - 1j, 1j, -1j, 1, -1))
 
 
 def _is_clear(corners: list[complex]) -> bool:

@@ -13,7 +13,7 @@ from data_gen.ipg.modelling.setup import Ask, Setup
 from data_gen.ipg.modelling.working import Number, Work, require
 
 # Lenses, whether a mirror follows them, and the fewest elements that the ray meets and that it misses.
-_LEVELS = {1: (2, False, 2, 0), 2: (3, False, 2, 1), 3: (3, True, 5, 1), 4: (5, True, 7, 2), 5: (7, True, 11, 3)}
+_LEVELS = {1: (2, False, 2, 0), 2: (3, False, 2, 1), 3: (3, True, 5, 1), 4: (5, True, 7, 2), 5: (7, True, 10, 2)}
 _KINDS = {
     (False, 1): "converging lens",
     (False, -1): "diverging lens",
@@ -21,7 +21,7 @@ _KINDS = {
     (True, -1): "convex mirror",
     (True, 0): "plane mirror",
 }
-_REACH, _ACROSS, _UP = 8, 0.68, 0.34
+_REACH, _ACROSS, _UP = 8, 0.68, 0.46
 ALL_MET, CENTRED, ONE_WAY, CONVERGING = (
     "the ray meets every lens",
     "all elements are centred on y = 0",
@@ -60,7 +60,7 @@ class Bench(Setup):
             self.elements.append(Element("M" if mirror else f"L{number}", x, y, half, mirror, power, focal))
         self.start = random.randint(-4, 4)
         self.aim = self.start + random.choice((0, 0, 1, -1, 2, -2))
-        self.asks = {"y": Ask("the y-coordinate of the point at which the ray lands on a screen", "mm")}
+        self.asks = {"y": Ask("the y-coordinate of the point at which the ray lands on a screen", "mm", signed=True)}
 
     def structure(self) -> str:
         heights = [self.start, self.aim, *(each.y for each in self.elements)]
@@ -72,6 +72,7 @@ class Bench(Setup):
         d, h, met, missed = work(self.dx), work(self.dy), 0, 0
         x, y, slope = 0, self.start * h, (self.aim - self.start) * h / (self.elements[0].x * d)
         work.say("Follow the ray's height y and its slope, in mm for each cm that it travels. It starts with #.", slope)
+        work.say("An element centred on y = c changes the slope by (c - y)/f, with f < 0 if it diverges or is convex.")
         end = self.length
         for step, each in enumerate([*self.elements, *self.elements[-2::-1]]):
             back = step >= len(self.elements)
@@ -79,17 +80,20 @@ class Bench(Setup):
                 break
             x, y = each.x, work.tidy(y + slope * abs(each.x - x) * d)
             inside = each.half - abs(work.value(y / h) - each.y)
-            work.demand(abs(inside) > 0.2 and abs(work.value(y / h)) < _REACH + 4, "the ray grazes a rim, or strays")
+            work.demand(abs(inside) > 0.12 and abs(work.value(y / h)) < _REACH + 4, "the ray grazes a rim, or strays")
             if inside < 0 and work.shortcut != ALL_MET:
                 work.say(f"It misses {each.name}, at y = # mm.", y)
                 missed += 1
                 continue
             if each.focal and not (back and work.shortcut == ONE_WAY):
                 focal = work(each.focal) * (1 if work.shortcut == CONVERGING and not each.mirror else each.power)
-                focus = each.y * h * (work.shortcut != CENTRED) + slope * focal
+                focus = each.y * h * int(work.shortcut != CENTRED) + slope * focal
                 slope = (focus - y) / focal
-            met, end = met + 1, 0 if each.mirror else end
-            work.say(f"It meets {each.name} at y = # mm, and goes {'back' if each.mirror else 'on'} with slope #.", y, slope)
+            met += each.mirror or abs(work.value(y / h) - each.y) > 0.1  # Through its centre, a lens does nothing.
+            end = 0 if each.mirror else end
+            work.say(
+                f"It meets {each.name} at y = # mm, and goes {'back' if each.mirror else 'on'} with slope #.", y, slope
+            )
         work.demand(met >= self.least[0] and missed >= self.least[1], "the ray's way is too plain")
         y += slope * abs(end - x) * d
         require(abs(work.value(y / h)) > 0.5 or work.shortcut, "the ray lands close to y = 0")
@@ -114,17 +118,18 @@ class Bench(Setup):
 
     def story(self, layout: str) -> str:
         return (
-            f"Thin optical elements stand between two large screens, all at right angles to the x-axis. {layout} "
-            "The optical axis of each element is parallel to the x-axis and passes through its midpoint. "
+            "Thin optical elements stand between two screens of unlimited height, all at right angles to the x-axis. "
+            f"{layout} The optical axis of each element is parallel to the x-axis and passes through its midpoint. "
             "The elements have no mounts that could block light. All angles are small."
         )
 
     def caption(self) -> str:
         mirror = " The mirror M faces left." * self.elements[-1].mirror
         return (
-            "The figure shows each element's position, its full extent and the magnitude of its focal length, and the "
-            "start of a ray of light. The two axes have different scales, and all ends are on the grid. A lens with "
-            f"arrowheads that point outwards converges, and one with arrowheads that point inwards diverges.{mirror}"
+            "The figure shows each element's position, its full extent and the magnitude of its focal length. It also "
+            "shows the first stretch of a ray of light. The two axes have different scales. The ends of this stretch "
+            "and of each element are on the grid. A lens ends at the tips of its two arrowheads. It converges if "
+            f"they point outwards, and diverges if they point inwards.{mirror}"
         )
 
     def in_words(self) -> str:
@@ -150,9 +155,9 @@ class Bench(Setup):
                 back = end - 0.13 * side * each.power
                 figure.line(back - 0.12, end, back + 0.12)
             kind = f": {_KINDS[True, each.power].split()[0]}" * each.mirror
-            figure.note(each.name + kind, high + 0.15j, [1j])
+            figure.note(each.name + kind, high + 0.16j, [1j, 1j - 1])
             if each.focal:
-                figure.note(each.focal.label, low - 0.15j, [-1j])
+                figure.note(each.focal.label, low - 0.16j, [-1j])
         start, aim = 1j * _UP * self.start, complex(_ACROSS * self.elements[0].x, _UP * self.aim)
         figure.line(start, aim)
         figure.arrow(start, (start + aim) / 2)

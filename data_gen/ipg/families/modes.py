@@ -18,8 +18,9 @@ from data_gen.ipg.modelling.working import Linear, Number, Work, require
 
 # Heavy bars, light bars, and the lanes that springs lie in.
 _LEVELS = {1: (1, (1, 2), 3), 2: (2, (0, 1), 3), 3: (3, (1,), 3), 4: (4, (1, 2), 4), 5: (6, (2,), 4)}
+_FOR_FORMULAS = {**_LEVELS, 4: (4, (1,), 3), 5: (5, (1, 2), 4)}
 _ORDINALS = ("lowest", "second lowest", "third lowest", "fourth lowest", "fifth lowest")
-_WALL, _PITCH, _LANE = "wall", 1.75, 1.05
+_WALL, _PITCH, _LANE = "wall", 1.95, 1.3
 HELD, SLACK, ALONE, STATIC = (
     "the light bars stay put",
     "springs on a light bar carry no force",
@@ -41,7 +42,7 @@ class Springs(Setup):
     shortcuts = (HELD, SLACK, ALONE, STATIC)
 
     def __init__(self, random: Random, level: int, givens: Givens) -> None:
-        heavy, lights, self.lanes = _LEVELS[level]
+        heavy, lights, self.lanes = (_FOR_FORMULAS if givens.symbolic else _LEVELS)[level]
         count, mass, stiffness = heavy + random.choice(lights), random.choice((0.1, 1)), random.choice((10, 100))
         spans = [range(low, high + 1) for low, high in combinations(range(self.lanes), 2)]
         spans += [range(lane, lane + 1) for lane in range(self.lanes)]
@@ -51,7 +52,7 @@ class Springs(Setup):
         for lane in range(self.lanes):
             for left, right in pairwise(bar for bar in (self.walls[0], *self.bars, self.walls[1]) if lane in bar.lanes):
                 if left.name != right.name and random.random() < 0.75:
-                    spring = givens.draw("k_1 k_2", "N/m", tidy_values(stiffness, 9 * stiffness))
+                    spring = givens.draw("k_1 k_2" if level < 4 else "k", "N/m", tidy_values(stiffness, 9 * stiffness))
                     self.springs.append((left, right, lane, spring))
         graph = nx.MultiGraph([(left.name, right.name) for left, right, *_ in self.springs])
         require(len(graph) > count and min(degree for _, degree in graph.degree) > 1, "a bar hangs loose")
@@ -63,19 +64,26 @@ class Springs(Setup):
         # With more than two heavy bars, a frequency is the root of a cubic or worse, and has no handy formula.
         if heavy > 2 if givens.symbolic else heavy > 1 and random.random() < 0.5:
             natural = math.sqrt(stiffness / mass)
-            force, omega = givens.draw("F", "N", tidy_values(1, 9)), givens.draw("omega", "rad/s", tidy_values(natural, 2.5 * natural))
+            force, omega = (
+                givens.draw("F", "N", tidy_values(1, 9)),
+                givens.draw("omega", "rad/s", tidy_values(natural, 2.5 * natural)),
+            )
             self.drive = random.choice(self.heavy), force, omega
             self.asks = {bar.name: Ask(f"the amplitude with which {bar.name} oscillates", "m") for bar in self.heavy}
         else:
             ranks = [*(f"{word} " for word in _ORDINALS[: heavy - 1]), "highest " * (heavy > 1)]
             self.asks = {
-                str(number): Ask(f"the {rank}angular frequency of the system's free oscillation", "rad/s", not number and heavy > 2)
+                str(number): Ask(
+                    f"the {rank}angular frequency of the system's free oscillation", "rad/s", not number and heavy > 2
+                )
                 for number, rank in enumerate(ranks)
             }
 
     def structure(self) -> str:
         graph = nx.Graph()
-        graph.add_nodes_from((bar.name, {"kind": f"{bar.name == _WALL} {bool(bar.mass)}"}) for bar in (*self.walls, *self.bars))
+        graph.add_nodes_from(
+            (bar.name, {"kind": f"{bar.name == _WALL} {bool(bar.mass)}"}) for bar in (*self.walls, *self.bars)
+        )
         for number, (left, right, *_) in enumerate(self.springs):
             graph.add_node(number, kind="spring")
             nx.add_path(graph, [left.name, number, right.name])
@@ -90,8 +98,8 @@ class Springs(Setup):
             inert = {STATIC: (), ALONE: (driven.name,)}.get(work.shortcut, masses)
             solved = work.solve([
                 Linear({other: -k for other, k in links[name].items() if other != _WALL})
-                + Linear(name) * (own[name] - mass * work(omega) ** 2 * (name in inert))
-                - work(force) * (name == driven.name)
+                + Linear(name) * (own[name] - mass * work(omega) ** 2 * int(name in inert))
+                - work(force) * int(name == driven.name)
                 for name, mass in masses.items()
             ])  # fmt: skip
             each = listed(f"# m for {name}" for name in masses)
@@ -128,9 +136,13 @@ class Springs(Setup):
                     link(name, _WALL, stiffness)
             for one, other in combinations(star, 2) if work.shortcut not in (HELD, SLACK) else ():
                 link(one, other, star[one] * star[other] / sum(star.values()))
-            work.say(f"The forces on {light} balance, so each two of its springs act as one, of k k' over the sum of all.")
+            work.say(
+                f"The forces on {light} balance, so each two of its springs act as one, of k k' over the sum of all."
+            )
         pairs = [(a, b) for a in links for b in links[a] if a < b]
-        each = listed(f"# N/m between {a} and {'the walls' if b == _WALL else b}" for a, b in pairs) if pairs else "none"
+        each = (
+            listed(f"# N/m between {a} and {'the walls' if b == _WALL else b}" for a, b in pairs) if pairs else "none"
+        )
         work.say(f"The stiffnesses that make up K are {each}.", *(links[a][b] for a, b in pairs))
         return links
 
@@ -157,7 +169,9 @@ class Springs(Setup):
         flow = np.array([rates(state) for state in basis]).T
         if self.drive:
             late = expm(flow * 6e4 / omega) @ basis[-2]
-            return {bar.name: math.hypot(late[n], late[count + n] / omega) for bar, n in zip(self.heavy, heavy, strict=True)}
+            return {
+                bar.name: math.hypot(late[n], late[count + n] / omega) for bar, n in zip(self.heavy, heavy, strict=True)
+            }
         # The frequencies are fitted to a film of the heavy bars after a kick.
         step, film = expm(flow / fastest), [np.sqrt(np.arange(len(basis))) % 1]
         for _ in range(200):
@@ -199,7 +213,9 @@ class Springs(Setup):
         figure.ground(1j * top, -0.6j)
         figure.ground(end - 0.6j, end + 1j * top)
         for left, right, lane, spring in self.springs:
-            start, stop = (complex(_PITCH * bar.place + way * half(bar), _LANE * lane) for bar, way in ((left, 1), (right, -1)))
+            start, stop = (
+                complex(_PITCH * bar.place + way * half(bar), _LANE * lane) for bar, way in ((left, 1), (right, -1))
+            )
             middle = complex(_PITCH * ((left.place + right.place - 1) // 2 + 0.5), start.imag)
             figure.line(start, middle - 0.55)
             figure.spring(middle - 0.55, middle + 0.55)

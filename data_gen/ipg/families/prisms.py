@@ -1,6 +1,7 @@
 """A ray through cemented prisms of different glasses, with silvered faces and total internal reflection."""
 
 import math
+from contextlib import suppress
 from itertools import combinations, pairwise
 from random import Random
 
@@ -20,9 +21,10 @@ Edge = tuple[complex, complex]
 
 # Prisms, the fewest and the most faces that the ray meets after it enters, and the fewest total reflections.
 _LEVELS = {1: (1, 2, 2, 1), 2: (2, 3, 4, 1), 3: (3, 5, 6, 1), 4: (4, 7, 9, 2), 5: (5, 10, 14, 3)}
+_FOR_FORMULAS = {**_LEVELS, 3: (3, 4, 5, 1), 4: (3, 6, 8, 2), 5: (4, 8, 12, 2)}
 _INDICES = (1.3, 1.35, 1.4, 1.45, 1.5, 1.6, 1.7, 1.8, 1.9, 2.0)
 _NORMALS = (1, 1j, 1 + 1j, 1 - 1j)
-_SCALE, _LAYER = 0.7, 1e-5
+_SCALE, _LAYER, _AIMS = 0.7, 1e-5, 25
 ONE_GLASS, LEAVES, UNBENT, FROM_FACE = (
     "the ray is not bent between two glasses",
     "the ray is never totally reflected",
@@ -36,24 +38,29 @@ class Prisms(Setup):
     shortcuts = (ONE_GLASS, LEAVES, UNBENT, FROM_FACE)
 
     def __init__(self, random: Random, level: int, givens: Givens) -> None:
-        count, *self.demands = _LEVELS[level]
-        self.size = width, height = random.randint(6, 9 + level // 2), random.randint(5, 8)
+        count, *self.demands = (_FOR_FORMULAS if givens.symbolic else _LEVELS)[level]
+        self.size = width, height = random.randint(6, 8) + level // 2, random.randint(5, 7) + level // 2
         self.outline = [0j, complex(width), complex(width, height), 1j * height]
-        for _ in range(random.randint(1, 3)):
+        for _ in range(random.randint(1, 2)):
             self.outline = max(_cut(random, self.outline, _NORMALS[2:]), key=_area)
         self.pieces = [self.outline]
         while len(self.pieces) < count:
             self.pieces.sort(key=_area)
             self.pieces += _cut(random, self.pieces.pop(), _NORMALS)
-        corners = {corner for piece in self.pieces for corner in piece}
-        doors = [1j * y for y in range(height) if 1j * y not in corners and self._piece(1j * y + 0.01) is not None]
+        self.faces = [[(edge[0], _normal(edge)) for edge in _edges(piece)] for piece in self.pieces]
+        self.corners = {corner for piece in self.pieces for corner in piece}
+        doors = [1j * y for y in range(height) if 1j * y not in self.corners and self._piece(1j * y + 0.01) is not None]
         require(doors, "the ray has no face to enter by")
-        self.door, self.tilt = random.choice(doors), random.choice((1, -1))
-        faces = [edge for edge in _edges(self.outline) if _distance(self.door, edge)]
-        self.mirrors = random.sample(faces, random.choice((0, 0, 1, 1, 2)))
-        values = random.sample(_INDICES, count)
+        faces = [edge for edge in _edges(self.outline) if _distance(doors[0], edge)]
+        self.mirrors = random.sample(faces, random.choice((0, 0, 1, 1) if level < 3 else (0, 1, 2, 2)))
+        values, self.symbolic = random.sample(_INDICES, count), givens.symbolic
         self.indices = [givens.draw("n_1 n_2 n_3 n_4 n_5" if count > 1 else "n", "", [value]) for value in values]
-        self.angle, self.symbolic = givens.draw("theta", "°", range(15, 70, 5)), givens.symbolic
+        for _ in range(_AIMS):  # Few rays take a long way, and aiming again costs less than new glass.
+            self.door, self.tilt = random.choice(doors), random.choice((1, -1))
+            self.angle = givens.state("theta", "°", random.randrange(15, 65, 5))
+            with suppress(Rejected):
+                if "sine" in self.solve(Work(givens.values)) or not self.symbolic:
+                    break
         leaving = "the angle between the ray that finally leaves the glass and the normal of the face where it leaves"
         self.asks = {"sine": Ask(f"the sine of {leaving}", "")}
         if not givens.symbolic:
@@ -63,7 +70,7 @@ class Prisms(Setup):
             }
 
     def _piece(self, point: complex) -> int | None:
-        inside = (all(((point - a) / (b - a)).imag > 0 for a, b in _edges(piece)) for piece in self.pieces)
+        inside = (all(_dot(point - start, normal) < 0 for start, normal in faces) for faces in self.faces)
         return next((number for number, each in enumerate(inside) if each), None)
 
     def _is_silvered(self, point: complex) -> bool:
@@ -87,19 +94,22 @@ class Prisms(Setup):
         sin, cos = (work.sin(self.angle), work.cos(self.angle))[:: -1 if work.shortcut == FROM_FACE else 1]
         point, piece, path, reflections = self.door, self._piece(self.door + 0.01), 0.0, 0
         assert piece is not None
+        tilt = work.value(work(self.angle))
         first = index = work(self.indices[piece])
         k = [index * cos, index * self.tilt * sin]
         if work.shortcut != UNBENT:
             k = [work.sqrt(index**2 - sin**2), self.tilt * sin]
-        work.say("By Snell's law the ray enters at #° to the normal.", abs(np.angle(complex(*map(work.value, k)), True)))
+        work.say(
+            "By Snell's law the ray enters at #° to the normal.", abs(np.angle(complex(*map(work.value, k)), True))
+        )
         known = [cos, sin]  # Where the ray regains an earlier direction, its formula needs no new radical.
         for hits in range(1, self.demands[1] + 1 + 20 * bool(work.shortcut)):
             way = complex(*map(work.value, k))
             way /= abs(way)
-            ahead = [(edge, _normal(edge)) for edge in _edges(self.pieces[piece]) if _dot(way, _normal(edge)) > 1e-9]
-            far, normal = min(((_dot(e[0] - point, n) / _dot(way, n), n) for e, n in ahead), key=lambda hit: hit[0])
+            ahead = [(start, normal) for start, normal in self.faces[piece] if _dot(way, normal) > 1e-9]
+            far, normal = min(((_dot(z - point, n) / _dot(way, n), n) for z, n in ahead), key=lambda hit: hit[0])
             point, path = point + far * way, path + far
-            work.demand(all(abs(point - z) > 0.15 for each in self.pieces for z in each), "the ray grazes a corner")
+            work.demand(all(abs(point - z) > 0.15 for z in self.corners), "the ray grazes a corner")
             beyond = self._piece(point + 1e-6 * normal)
             other = 1 if beyond is None else first if work.shortcut == ONE_GLASS else work(self.indices[beyond])
             nx_, ny = round(normal.real), round(normal.imag)
@@ -118,7 +128,10 @@ class Prisms(Setup):
                 work.say(f"{at} leaves the glass.", *numbers)
                 work.demand(hits >= self.demands[0] and reflections >= self.demands[2], "the ray's way is too plain")
                 sine = work.size(k[0] * ny - k[1] * nx_) * work.sqrt(square) / square
-                return {"sine": sine, "angle": math.degrees(math.asin(work.value(sine))), "path": path}
+                degrees = math.degrees(math.asin(work.value(sine)))
+                if not work.shortcut and any(math.isclose(degrees, each) for each in (tilt, 90 - tilt)):
+                    return {"path": path}  # The angle could be guessed.
+                return {"sine": sine, "angle": degrees, "path": path}
             else:
                 work.say(f"{at} passes into the glass of index {self.indices[beyond]}.", *numbers)
                 piece, index, change = beyond, other, work.sqrt(left, known) - across
@@ -126,7 +139,7 @@ class Prisms(Setup):
         raise Rejected(Reason.CONDITION, "the ray stays in the glass too long")
 
     def simulate(self) -> dict[str, float]:
-        """Moves a particle in the potential -n²/2, blurred over a thin layer at each face. It knows no law of optics."""
+        """Moves a particle in the potential -n²/2, blurred over a thin layer at each face, by no law of optics."""
         starts, ends = np.array([edge for piece in self.pieces for edge in _edges(piece)]).T
         momentum, path, inside = towards(self.tilt * self.angle.value), 0.0, False
         point = self.door - 0.05 * momentum
@@ -167,7 +180,10 @@ class Prisms(Setup):
         def points(polygon: Polygon) -> str:
             return listed(f"({z.real:g}, {z.imag:g})" for z in polygon)
 
-        rows = [f"The glass of index {n} has the corners {points(p)}." for p, n in zip(self.pieces, self.indices, strict=True)]
+        rows = [
+            f"The glass of index {n} has the corners {points(p)}."
+            for p, n in zip(self.pieces, self.indices, strict=True)
+        ]
         rows += [f"The outer face between {points(list(edge))} is silvered." for edge in self.mirrors]
         return (
             f"Coordinates in the cross-section are in cm, with x to the right and y upwards. {' '.join(rows)} A ray of "
@@ -178,7 +194,9 @@ class Prisms(Setup):
     def draw(self, figure: Figure) -> None:
         for number, piece in enumerate(self.pieces):
             figure.shape(*(_SCALE * z for z in piece), fill=(238, 222, 246, 214, 230)[number], width=0)
-        xs, ys = ({_SCALE * n: str(n) for n in range(low, high + 1)} for low, high in zip((-3, 0), self.size, strict=True))
+        xs, ys = (
+            {_SCALE * n: str(n) for n in range(low, high + 1)} for low, high in zip((-3, 0), self.size, strict=True)
+        )
         figure.axes(xs, ys, ("x (cm)", "y (cm)"), gap=0.3)
         for piece, index in zip(self.pieces, self.indices, strict=True):
             figure.line(*(_SCALE * z for z in (*piece, piece[0])))
@@ -186,7 +204,7 @@ class Prisms(Setup):
         for start, end in self.mirrors:
             figure.line(_SCALE * start, _SCALE * end, width=7)
         door, degrees = _SCALE * self.door, self.tilt * self.angle.value
-        source = door - min(1.9, 0.9 / abs(towards(degrees).imag)) * towards(degrees)
+        source = door - min(1.9, 1.2 / abs(towards(degrees).imag)) * towards(degrees)
         figure.line(source, door)
         figure.arrow(source, (source + door) / 2)
         figure.dashed(door - 2, door)

@@ -4,6 +4,7 @@ import math
 import string
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from random import Random
 
 import numpy as np
@@ -23,7 +24,7 @@ _LEVELS = {
     2: ((*_SIMPLE, *_STACKS), (*_HANGING, "block", "roller"), (0, 1), 0.3),
     3: ((*_SIMPLE, *_STACKS), _SIMPLE, (1,), 0.4),
     4: (_STACKS, ("roller", "spool"), (1, 2), 0.6),
-    5: (_STACKS, (*_STACKS, "spool"), (2, 3), 0.8),
+    5: (_STACKS, (*_STACKS, "spool"), (3,), 0.8),
 }
 _ROPE_HEIGHT = {"block": 0.3, "roller": 0.45, "spool": 0.9, "tied below": 0.28, "tied above": 0.83}
 _RADIUS, _MOVABLE = 0.5, 0.6
@@ -70,8 +71,8 @@ class Pulleys(Setup):
         self.discs = [givens.draw("m", "kg", masses) if random.random() < heavy else None for _ in kinds[1:]]
         self.g = givens.state("g", "m/s^2", 9.8)
         self.asks = {
-            f"T{side}": Ask(f"the tension in the rope at its {word} end", "N", lead=side == 0)
-            for side, word in ((0, "left"), (-1, "right"))
+            name: Ask(f"the tension in the rope at its {word} end", "N", lead=name == "TL")
+            for name, word in (("TL", "left"), ("TR", "right"))
         }
         for load in self.loads:
             for name in load.names:
@@ -88,16 +89,21 @@ class Pulleys(Setup):
         for disc, rim in zip(self.discs, passed, strict=True):
             if disc and work.shortcut != LIGHT_PULLEYS:
                 system.inertias.append((work(disc) * HALF, rim))
-        pulled = [(right - left) * HALF for left, right in zip(passed, passed[1:], strict=False)]
-        pulled = [passed[0] + Linear("gap0"), *pulled, Linear("gap-1") - passed[-1]]
+        pulled = [(right - left) * HALF for left, right in pairwise(passed)]
+        pulled = [passed[0] + Linear("gapL"), *pulled, Linear("gapR") - passed[-1]]
         moves: dict[str, Linear] = {}
         for load, travel in zip(self.loads, pulled, strict=True):
             moves |= self._add(work, system, load, travel)
-        for side in (0, -1):
+        for side in "LR":
             system.hold(f"T{side}", Linear(f"gap{side}"))
-        work.say("A movable pulley rises by half the rope that is drawn out of its loop. Forwards is towards the rope.")
+        work.say(
+            "Let s0, s1, ... be the accelerations of the rope over the fixed pulleys, to the right, and TL and TR the "
+            "tensions at its ends. A movable pulley rises by half the rope that is drawn out of its loop. "
+            "Forwards is the way that the rope pulls. Any q is that of a loose block, of a roller's rim about its "
+            "centre, or of a block relative to the pulley that it hangs from."
+        )
         solved = system.solve(work, mixed=self.level > 2)
-        work.demand(min(work.value(solved["T0"]), work.value(solved["T-1"])) > 0, "the rope goes slack")
+        work.demand(min(work.value(solved["TL"]), work.value(solved["TR"])) > 0, "the rope goes slack")
         found = {name: move.at(solved) for name, move in moves.items()}
         each = listed(f"# m/s^2 for {name}" for name in found)
         work.say(f"The accelerations, forwards or upwards, are {each}.", *found.values())
@@ -145,7 +151,8 @@ class Pulleys(Setup):
             slack = slack + slacks[number] * (1 if number == len(self.discs) else 2)
         ropes.append(world.stop(slack))
         motion, forces = world.release()
-        return {name: abs(axis @ motion) for name, axis in axes.items()} | {f"T{n}": forces[ropes[n]] for n in (0, -1)}
+        tensions = {"TL": forces[ropes[0]], "TR": forces[ropes[-1]]}
+        return {name: abs(axis @ motion) for name, axis in axes.items()} | tensions
 
     def story(self, layout: str) -> str:
         rounds = [f"{load.names[0]} is a uniform {load.shape}" for load in self.loads if load.shape]
@@ -181,7 +188,7 @@ class Pulleys(Setup):
                 "pair": f"a hanging light pulley, over which a second rope joins the hanging blocks {first} and {last}",
                 "block": f"a block {first}, which lies on {ground}",
                 "roller": f"the axle of a roller {first}, which stands on {ground}",
-                "spool": f"a roller {first}, which stands on {ground}; the rope is wound round it and leaves at its top",
+                "spool": f"a roller {first}, which stands on {ground}; the rope is wound on it and leaves at its top",
                 "tied below": f"a block {first}, which lies on {ground} and has a loose block {last} on top",
                 "tied above": f"a block {last}, which lies on a loose block {first}, which lies on {ground}",
             }[load.kind]
@@ -250,10 +257,10 @@ def _lay(figure: Figure, load: Load, placed: Callable[[complex], complex]) -> No
             corners = ((-half, 0), (half, 0), (half, 0.55), (-half, 0.55))
             figure.shape(*(at(x - 2.3, y + low) for x, y in corners))
             figure.text(at(-2.3, low + 0.27), name)
-            places = [at(-2.3, low + up) for up in (0.65, 0.8, 1, 1.2)]
+            places = [at(-2.3, low + up) for up in (0.65, 0.8, 1, 1.2, 1.4)]
             if half > 0.5:
-                places = [at(-3.7, up) for up in (0.1, 0.2, 0.3, 0.45, 0.6)]
-            figure.note(mass.label, places, [1j])
+                places = [at(-4, up) for up in (0.1, 0.2, 0.3, 0.45, 0.6, 0.8)]
+            figure.note(f"{name}: {mass.label}", places, [1j])
     figure.line(at({"tied below": -1.55}.get(load.kind, -2.3 if load.shape else -1.85), height), at(0, height))
     if load.kind == "roller":
         figure.disc(at(-2.3, 0.45), 0.05, fill=0)

@@ -56,18 +56,19 @@ class Cart(Setup):
         self.own, self.speed = givens.draw("r", "Ω", (0.5, 1, 2, 3)), givens.draw("v", "m/s", (1, 2, 3, 4, 5))
         usual = 0.1 * self.gauge.value**2 * self.step.value * self.stretches[1] / self.speed.value
         self.mass = givens.draw("m", "kg", tidy_values(usual / 2, 4 * usual))
+        self.mover = "cart" if rods > 1 else "rod"
         self.asks = {
-            "bounce": Ask("the speed with which it first reaches the right buffer", "m/s", lead=True),
-            "way": Ask("the total distance that it travels before it comes to rest", "m"),
+            "bounce": Ask(f"the speed with which the {self.mover} first reaches the right buffer", "m/s", lead=True),
+            "way": Ask(f"the total distance that the {self.mover} travels before it comes to rest", "m"),
         }
         for each in () if givens.symbolic else self.branches:
             self.asks[each.name] = Ask(f"the heat produced in {each.name} during the whole motion", "J")
 
     def structure(self) -> str:
-        return min(
-            f"{len(self.rods)} {[way * sense for sense, _ in self.zones]} {sorted(way * b.diode for b in self.branches)}"
-            for way in (1, -1)
-        )
+        def key(way: int) -> str:
+            return f"{[way * sense for sense, _ in self.zones]} {sorted(way * each.diode for each in self.branches)}"
+
+        return f"{len(self.rods)} {min(key(1), key(-1))}"
 
     def solve(self, work: Work) -> dict[str, Number]:
         """The drag is proportional to the speed, so each stretch takes away a momentum in proportion to its length."""
@@ -75,12 +76,13 @@ class Cart(Setup):
         marks = sorted({edge - rod for edge in self.edges for rod in self.rods if room[0] <= edge - rod <= room[1]})
         mass, step, speed = work(self.mass), work(self.step), work(self.speed)
         found, shift, way, dragged = dict.fromkeys(["way", *(each.name for each in self.branches)], 0), 0, 1, 0
-        work.say("The drag is b v, with b from the circuit. So a stretch of length s takes b s / m from the speed.")
+        work.say("A rod in a field is a source of emf BLv, in parallel with the rest. The circuit takes a power b v².")
+        work.say("So the drag is b v, and a stretch of length s takes b s / m from the speed.")
         for _ in range(4 * self.stretches[1] + 40 * bool(work.shortcut)):
             if shift == room[way > 0]:
                 found.setdefault("bounce", speed)
                 way = -way
-                work.say("The cart bounces back.")
+                work.say(f"The {self.mover} bounces back.")
             goal = next(mark for mark in marks[::way] if way * (mark - shift) > 0)
             drag, shares = self._drag(work, (shift + goal) / 2, way)
             length = abs(goal - shift) * step
@@ -95,7 +97,9 @@ class Cart(Setup):
                 stretch = f"{self.step * (self.rods[0] + shift)} to {self.step * (self.rods[0] + goal)}"
                 flows = f"with a current in {listed(shares)}" if shares else "with a current only in the rods"
                 who = "the rod" if len(self.rods) == 1 else "the left rod"
-                work.say(f"As {who} goes from x = {stretch}, {flows}, b = # kg/s {ending}.", drag, length if stops else after)
+                work.say(
+                    f"As {who} goes from x = {stretch}, {flows}, b = # kg/s {ending}.", drag, length if stops else after
+                )
             if stops:
                 work.demand(self.stretches[0] <= dragged <= self.stretches[1], "the cart stops too soon or too late")
                 return found
@@ -146,7 +150,10 @@ class Cart(Setup):
                 force = sum(current * gauge * field for current, field in zip(upwards(voltage), fields, strict=True))
                 return [speed, force / self.mass.value, abs(speed), *(voltage * each for each in downwards(voltage))]
 
-            free = [step * pick(self.edges[z + n] - rod for z, rod in zip(zones, self.rods, strict=True)) for n, pick in enumerate((max, min))]
+            free = [
+                step * pick(self.edges[z + n] - rod for z, rod in zip(zones, self.rods, strict=True))
+                for n, pick in enumerate((max, min))
+            ]
             state, _ = until_outside(rates, state, [free, sorted((way * 1e-5 * self.speed.value, way * 1e9))], 1e9)
             if abs(state[1]) < 2e-5 * self.speed.value:
                 break
@@ -162,26 +169,30 @@ class Cart(Setup):
         return (
             f"Two level, parallel rails without resistance are {self.gauge} apart, and pass through zones of uniform "
             f"vertical magnetic field. {cart}. {layout} Diodes are ideal. Ignore friction and self-inductance. "
-            f"The {'cart' if len(self.rods) > 1 else 'rod'} is set moving in the +x direction at {self.speed}. If a "
+            f"The {self.mover} is set moving in the +x direction at {self.speed}. If a "
             "rod reaches a buffer, the motion is reversed at once, at the same speed."
         )
 
     def caption(self) -> str:
         return (
             "The figure shows everything from above at the start, to scale along x. A dot marks a field towards the "
-            "viewer, and a cross one away from the viewer. The black squares are insulating buffers, whose inner "
-            "faces are at the two ends of the scale."
+            "viewer, and a cross one away from the viewer. There is no field outside the shaded zones. "
+            "A rod is a thick line. The two black blocks are insulating buffers, at the two ends of the scale."
         )
 
     def in_words(self) -> str:
-        rows = ["Seen from above, x runs to the right along the rails, and rail P is on the +y side of rail Q; z is up."]
+        rows = [
+            "Seen from above, x runs to the right along the rails, and rail P is on the +y side of rail Q; z is up."
+        ]
         for (start, end), (sense, field) in zip(pairwise(self.edges), self.zones, strict=True):
             what = f"{field} {'upwards' if sense > 0 else 'downwards'}" if field else "zero"
             rows.append(f"From x = {self.step * start} to {self.step * end} the field is {what}.")
         for name, resistance, diode in self.branches:
             part = f", in series with a diode that conducts from {' to '.join('PQ'[::diode])}" if diode else ""
             rows.append(f"The rails are joined by a resistor {name} of {resistance}{part}.")
-        starts = f"{'rods start' if len(self.rods) > 1 else 'rod starts'} at x = {listed(self.step * x for x in self.rods)}"
+        starts = (
+            f"{'rods start' if len(self.rods) > 1 else 'rod starts'} at x = {listed(self.step * x for x in self.rods)}"
+        )
         return f"{' '.join(rows)} The {starts}. Insulating buffers stand at x = 0 and x = {self.step * self.edges[-1]}."
 
     def draw(self, figure: Figure) -> None:
@@ -195,15 +206,14 @@ class Cart(Setup):
                     figure.field((left + right) / 2 + height * top, sense)
         for x in range(self.edges[-1] + 1):
             figure.line(_SCALE * x - 0.6j, _SCALE * x - 0.72j, width=1)
-            if x in (*self.edges, *self.rods) and (x - 1 not in (0, *self.rods[:-1]) or x in self.edges):
-                figure.text(_SCALE * x - 0.75j, (self.step * x).tick, -1j)
+            figure.text(_SCALE * x - 0.75j, (self.step * x).tick, -1j)
         figure.arrow(-0.6j, end + 0.5 - 0.6j, width=1)
         figure.text(end + 0.5 - 0.6j, "x" if self.symbolic else "x (m)", 1)
-        places = [-1.9, end + 0.7, end + 2.4][: len(self.branches)]
+        places = [-2.2, end + 0.8, end + 2.6][: len(self.branches)]
         for height in (0, top):
             figure.line(places[0] + height, places[-1] + height)
-            for x in (-0.12, end + 0.12):
-                figure.block(x + height - 0.12j, size=0.24 + 0.24j, fill=0)
+        for x in (-0.12, end + 0.12):
+            figure.block(x + top / 2 - 0.3j, size=0.24 + 0.6j, fill=0)
         for x, (name, resistance, diode) in zip(places, self.branches, strict=True):
             parts = [("Resistor", 1, f"{name}: {resistance.label}"), *[("Diode", diode, "")] * abs(diode)]
             figure.wire(x + top, complex(x), parts)

@@ -15,8 +15,8 @@ from data_gen.ipg.modelling.working import Number, Work, require
 from data_gen.ipg.rejection import Reason, Rejected
 
 # Blocks, forces, and the fewest blocks and forces in the part that moves first.
-_LEVELS = {1: (2, 1, 1, 1), 2: (3, 1, 2, 1), 3: (4, 2, 2, 2), 4: (5, 3, 3, 2), 5: (7, 5, 4, 3)}
-_SCALE, _ARROW = 0.5, 2.2
+_LEVELS = {1: (2, 1, 1, 1), 2: (3, 1, 2, 1), 3: (4, 2, 2, 2), 4: (6, 4, 3, 3), 5: (8, 6, 5, 4)}
+_SCALE, _ARROW = 0.54, 2.2
 NO_TIP, NO_SLIP, GLUED, OWN_WEIGHT, LEVEL = (
     "nothing tips",
     "nothing slides",
@@ -91,7 +91,7 @@ class Stack(Setup):
         count, forces, *self.least = _LEVELS[level]
         scale = random.choice((0.1, 1, 1, 10))
         self.blocks: list[Block] = []
-        for name in "ABCDEGH"[:count]:
+        for name in "ABCDEGHJ"[:count]:
             place = self._free_place(random, wide=level > 2)
             mass = givens.draw("m M", "kg", tidy_values(scale, 9 * scale))
             mu = givens.draw("mu_1 mu_2", "", tidy_values(0.25, 0.9), (1,))
@@ -145,7 +145,9 @@ class Stack(Setup):
 
     def solve(self, work: Work) -> dict[str, Number]:
         """Each block, with all that it carries, is one free body."""
-        work.say("Take each block together with all that it carries. It can slide, or tip over either edge of its base.")
+        work.say(
+            "Take each block together with all that it carries. It can slide, or tip over either edge of its base."
+        )
         limits = []
         for block in self.blocks[:1] if work.shortcut == GLUED else self.blocks:
             own = self._limits(work, block)
@@ -166,7 +168,9 @@ class Stack(Setup):
         weight, mu, pulls = sum(each for each, _ in weights), work(block.mu), []
         for pull in (pull for each in block.carried() for pull in each.pulls):
             cos, sin = (work.cos(pull.angle), work.sin(pull.angle)) if pull.angle else (1, 0)
-            pulls.append((pull, pull.times * pull.side * cos, pull.times * pull.tilt * sin * (work.shortcut != LEVEL)))
+            pulls.append(
+                (pull, pull.times * pull.side * cos, pull.times * pull.tilt * sin * int(work.shortcut != LEVEL))
+            )
         # Each is what holds the body, and what one newton of F does against that.
         ratios = {}
         if work.shortcut != NO_SLIP:
@@ -178,7 +182,9 @@ class Stack(Setup):
             turning = side * sum((pull.y - block.bottom) * fx - (pull.x - edge) * fy for pull, fx, fy in pulls)
             if work.shortcut != NO_TIP:
                 ratios[f"tip to the {word}"] = holding, turning
-        return {how: top / bottom for how, (top, bottom) in ratios.items() if min(map(work.value, (top, bottom))) > 1e-9}
+        return {
+            how: top / bottom for how, (top, bottom) in ratios.items() if min(map(work.value, (top, bottom))) > 1e-9
+        }
 
     def simulate(self) -> dict[str, float]:
         """The largest F for which forces at the corners of the contacts can balance every single block."""
@@ -233,7 +239,8 @@ class Stack(Setup):
         for each in self.blocks:
             figure.shape(*(_SCALE * z for z in each.outline), fill=LIGHT, width=0)
         top = max(each.top for each in self.blocks) + 1
-        figure.grid([_SCALE * x for x in range(left, right + 1)], [_SCALE * y for y in range(top + 1)])
+        xs, ys = ({_SCALE * n: str(n) for n in lines} for lines in (range(left, right + 1), range(top + 1)))
+        figure.axes(xs, ys, ("x", "y"), gap=0.35)
         figure.ground(complex(_SCALE * left), complex(_SCALE * right))
         for each in self.blocks:
             figure.line(*(_SCALE * z for z in (*each.outline, each.outline[0])))
@@ -246,7 +253,9 @@ class Stack(Setup):
                 figure.disc(hook, 0.06, fill=0)
                 figure.arrow(hook, tip, width=3)
                 label = pull.size + (f" at {pull.angle.label}" if pull.angle else "")
-                figure.note(label, [tip + 0.05 * pull.way, tip + 0.15 * pull.way], [pull.side, pull.side + 1j * pull.tilt])
+                figure.note(
+                    label, [tip + 0.05 * pull.way, tip + 0.15 * pull.way], [pull.side, pull.side + 1j * pull.tilt]
+                )
 
 
 FAMILY = Stack

@@ -50,7 +50,7 @@ class Wedge(Setup):
         layouts, counts, pulled = _LEVELS[level]
         faces, scale = random.choice(layouts), random.choice((0.1, 1, 1, 10))
         masses, rough = tidy_values(scale, 9 * scale), random.sample([*faces, "floor"], random.choice(counts))
-        self.level, self.mass, self.riders = level, givens.draw("M", "kg", masses), []
+        self.level, self.mass, self.riders = level, givens.draw("M" if level < 4 else "m", "kg", masses), []
         for name, face in zip("ABC", faces, strict=False):
             mass = givens.draw("m", "kg", masses)
             angle = givens.draw("theta", "°", range(20, 60, 5), (1,)) if face else None
@@ -86,7 +86,7 @@ class Wedge(Setup):
         system.inertias.append((work(self.mass), x))
         system.push(-work(self.mass) * g, y)
         system.push(self.sense * work(self.pull) if self.pull else 0, x)
-        support = system.hold("floor", y)
+        support = system.hold("N", y)
         if work.shortcut == STAYS:
             system.hold("wall", x)
         elif self.floor:
@@ -106,7 +106,10 @@ class Wedge(Setup):
                 system.rub(Contact(f"{each.name} and the wedge", along, normal, work(each.mu), rides))
         for one, other in self.strings:
             system.hold(f"T{one.name}", Linear(f"s{one.name}") - Linear(f"s{other.name}"))
-        work.say("Use the wedge's position, and each body's position along its face. Forwards is to the right.")
+        work.say(
+            "Forwards is to the right. Let X be the wedge's acceleration, and s that of a body along its face. "
+            "N is a normal force, T a tension, and r the acceleration of a roller's rim about its centre."
+        )
         solved = system.solve(work, mixed=self.level > 2)
         forces = [work.value(value) for name, value in solved.items() if name[0] in "NT" and name in self.asks]
         work.demand(min(forces) > 0.05 * self.mass.value, "a string goes slack, or a body lifts off")
@@ -135,13 +138,16 @@ class Wedge(Setup):
         contacts = [(f"{each.name} and the wedge", each.mu) for each in self.riders]
         contacts.append(("the wedge and the floor", self.floor))
         rough, smooth = ([pair for pair in contacts if bool(pair[1]) == kind] for kind in (True, False))
-        rows = [layout, listed(f"{e.name} is a {'uniform ' * (e.shape in ROLLERS)}{e.shape}" for e in self.riders) + "."]
+        rows = [
+            layout,
+            listed(f"{e.name} is a {'uniform ' * (e.shape in ROLLERS)}{e.shape}" for e in self.riders) + ".",
+        ]
         if self.strings:
             rows.append(
                 "A string is light and taut, does not stretch, and runs parallel to the faces over light, frictionless "
-                "pulleys on the wedge." + " It pulls a round body by its axle." * any(
-                    each.shape in ROLLERS for pair in self.strings for each in pair
-                )
+                "pulleys on the wedge."
+                + " It pulls a round body by its axle."
+                * any(each.shape in ROLLERS for pair in self.strings for each in pair)
             )
         if rough:
             rows += [f"The coefficient of friction is {listed(f'{mu} between {who}' for who, mu in rough)}.", FRICTION]
@@ -164,7 +170,9 @@ class Wedge(Setup):
             rows.append(f"A body {each.name} of mass {each.mass} is on its {face}.")
         rows += [f"A string over the wedge joins {one.name} to {other.name}." for one, other in self.strings]
         if self.pull:
-            rows.append(f"A horizontal force of {self.pull} pulls the wedge to the {'right' if self.sense > 0 else 'left'}.")
+            rows.append(
+                f"A horizontal force of {self.pull} pulls the wedge to the {'right' if self.sense > 0 else 'left'}."
+            )
         return " ".join(rows)
 
     def draw(self, figure: Figure) -> None:

@@ -20,5 +20,7 @@ def until_outside(
         return min(min(x - low, high - x) for x, (low, high) in zip(now, box, strict=False)) + 1e-10
 
     margin.terminal = True  # type: ignore[attr-defined]
+    state = state.copy()
+    state[: len(box)] = np.clip(state[: len(box)], *np.transpose(box))
     run = solve_ivp(rates, (0, longest), state, "DOP853", events=margin, max_step=step, rtol=1e-7, atol=1e-9)
     return run.y[:, -1], run.t[-1]

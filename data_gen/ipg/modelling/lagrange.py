@@ -59,7 +59,8 @@ class System:
             sum((force * along[name] for force, along in terms if name in along.terms), Linear())
             for name in unknowns_of(along for _, along in terms)
         ] + self.constraints
-        work.say("Write Lagrange's equations, with a multiplier for each force of constraint.")
+        if not work.shortcut:
+            self._write_down(work, equations)
         if work.shortcut == SMOOTH:
             return work.solve([*equations, *(Linear(each.name) for each in self.contacts)])
         states = self._states(work, equations)
@@ -70,10 +71,31 @@ class System:
             if state:
                 way = "forwards" if state > 0 else "backwards"
                 slip = work.size(each.slip.at(solved))
-                work.say(f"The contact between {each.name} slips {way} at # m/s^2, against a friction of # N.", slip, limit)
+                work.say(
+                    f"The contact between {each.name} slips {way} at # m/s^2, against a friction of # N.", slip, limit
+                )
             else:
                 work.say(f"The contact between {each.name} holds: it needs # N, and can give # N.", friction, limit)
         return solved
+
+    def _write_down(self, work: Work, equations: Sequence[Linear]) -> None:
+        names = {each.name: f"f{number}" for number, each in enumerate(self.contacts, 1)}
+        for contact, name in names.items():
+            work.say(f"Let {name} be the friction between {contact}, as a forward force on the first of them.")
+        held = {name for each in self.constraints if len(each.terms) == 1 for name in each.terms}
+        rows: list[str] = []
+        numbers: list[Number] = []
+        for equation in equations:
+            terms = []
+            for name, factor in sorted(equation.terms.items(), reverse=True):
+                if name not in held and abs(work.value(factor)) > 1e-9:
+                    whole = isinstance(factor, int) and abs(factor) == 1 and name
+                    terms.append(f"{'-' * (factor < 0) if whole else '# '}{names.get(name, name)}".strip())
+                    numbers += [] if whole else [factor]
+            rows += [" + ".join(terms) + " = 0"] if terms else []
+        work.say(f"In SI units, Lagrange's equations and the constraints are: {'; '.join(rows)}.", *numbers)
+        if names:
+            work.say("A contact holds, or slips against full friction. Only one choice for all of them is consistent.")
 
     def _states(self, work: Work, equations: Sequence[Linear]) -> Sequence[int]:
         """For each contact, the sign of its slip. All combinations are solved at once, and one must be consistent."""
@@ -88,7 +110,9 @@ class System:
         def solved(laws: np.ndarray) -> np.ndarray:
             systems = np.concatenate([np.broadcast_to(base, (len(laws), *base.shape)), laws], axis=1)
             require(np.linalg.det(systems[..., :-1]).all(), "the equations leave something open")
-            return np.pad(np.linalg.solve(systems[..., :-1], -systems[..., -1:])[..., 0], [(0, 0), (0, 1)], constant_values=1)
+            return np.pad(
+                np.linalg.solve(systems[..., :-1], -systems[..., -1:])[..., 0], [(0, 0), (0, 1)], constant_values=1
+            )
 
         base, slips = rows(equations), rows(each.slip for each in contacts)
         frictions, limits = rows(Linear(each.name) for each in contacts), rows(c.normal * c.mu for c in contacts)

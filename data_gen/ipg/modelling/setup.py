@@ -18,6 +18,8 @@ class Ask(NamedTuple):
     unit: str
     lead: bool = False
     """It is a step on the way, which is asked only as the first of two parts."""
+    signed: bool = False
+    """It may be negative. Otherwise a shortcut that makes it so tempts nobody."""
 
 
 class Setup(ABC):

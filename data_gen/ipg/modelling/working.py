@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 from sympy.polys.fields import FracField
 from sympy.polys.matrices import DomainMatrix
+from sympy.polys.rings import PolyElement
 
 from data_gen.ipg.modelling.givens import Given
 from data_gen.ipg.rejection import Reason, Rejected
@@ -16,6 +17,8 @@ from data_gen.ipg.rejection import Reason, Rejected
 Number = Any
 """A float, or a SymPy expression. Constants in a solution are integers or `Fraction`s, so that both stay exact."""
 HALF = Fraction(1, 2)
+TOO_LONG = "the formula is too long to write down"
+_MOST_TERMS, _MOST_RADICALS = 70, 2
 
 
 def require(condition: object, otherwise: str) -> None:
@@ -124,22 +127,26 @@ class Algebra(Work):
 
     def sqrt(self, number: Number, known: Iterable[Number] = ()) -> Number:
         square = self.value(number)
-        root = next((each for each in known if math.isclose(self.value(each) ** 2, square, rel_tol=1e-11)), None)
-        return sympy.sqrt(self.tidy(number)) if root is None else self.size(root)
+        for each in known:
+            if math.isclose(self.value(each) ** 2, square, rel_tol=1e-11):
+                return self.size(each)
+        if not (number := sympy.S(number)).free_symbols:
+            return sympy.sqrt(number)
+        require(len(_radicals(number)) <= _MOST_RADICALS, TOO_LONG)
+        top, bottom = map(self._root, _lowest_terms(number))
+        return top / bottom
+
+    def _root(self, polynomial: PolyElement) -> sympy.Expr:
+        """Of its size, with squares taken out of the radical."""
+        scale, factors = polynomial.sqf_list()
+        outside = sympy.Mul(*(each.as_expr() ** (power // 2) for each, power in factors))
+        inside = math.prod((each for each, power in factors if power % 2), start=polynomial.ring.one).as_expr()
+        return self.size(outside) * sympy.sqrt(abs(int(scale))) * sympy.sqrt(self.size(inside))
 
     def tidy(self, number: Number) -> Number:
-        """One fraction in lowest terms, with sin² + cos² = 1."""
         if not (number := sympy.S(number)).free_symbols:
             return number
-        field = _field([number])
-        fraction = field.from_expr(number)
-        top, bottom = fraction.numer, fraction.denom
-        generators = dict(zip(field.symbols, field.ring.gens, strict=True))
-        for cosine in (each for each in field.symbols if isinstance(each, sympy.cos)):
-            sine = generators[sympy.sin(*cosine.args)]
-            circle = generators[cosine] ** 2 + sine**2 - 1
-            top, bottom = top.rem(circle), bottom.rem(circle)
-        top, bottom = top.cancel(bottom)
+        top, bottom = _lowest_terms(number)
         return _factored(top) / _factored(bottom)
 
     def solve(self, equations: Sequence[Linear]) -> dict[str, Number]:
@@ -152,6 +159,23 @@ class Algebra(Work):
         return {name: -row[-1].as_expr() for name, row in zip(names, reduced.to_list(), strict=True)}
 
 
+def _lowest_terms(number: sympy.Expr) -> tuple[PolyElement, PolyElement]:
+    """The numerator and the denominator, with sin² + cos² = 1."""
+    field = _field([number])
+    fraction = field.from_expr(number)
+    top, bottom = fraction.numer, fraction.denom
+    require(len(top) + len(bottom) <= _MOST_TERMS, TOO_LONG)
+    generators = dict(zip(field.symbols, field.ring.gens, strict=True))
+    for cosine in (each for each in field.symbols if isinstance(each, sympy.cos)):
+        circle = generators[cosine] ** 2 + generators[sympy.sin(*cosine.args)] ** 2 - 1
+        top, bottom = top.rem(circle), bottom.rem(circle)
+    return top.cancel(bottom)
+
+
+def _radicals(number: sympy.Expr) -> set[sympy.Expr]:
+    return {each.base for each in number.atoms(sympy.Pow) if not each.exp.is_Integer and each.free_symbols}
+
+
 def _field(numbers: Iterable[sympy.Expr]) -> FracField:
     """Rational functions of the symbols, radicals and function values. They cancel far faster than expressions do."""
     found, waiting = set(), list(numbers)
@@ -160,6 +184,7 @@ def _field(numbers: Iterable[sympy.Expr]) -> FracField:
         if each.is_Add or each.is_Mul or (each.is_Pow and each.exp.is_Integer):
             waiting += each.args
         elif each.is_Pow:
+            require(each.exp.q == 2, TOO_LONG)
             found.add(sympy.sqrt(each.base))
         elif not each.is_Rational:
             found |= {each, sympy.sin(*each.args)} if isinstance(each, sympy.cos) else {each}
@@ -167,7 +192,7 @@ def _field(numbers: Iterable[sympy.Expr]) -> FracField:
     return FracField(sorted(found, key=lambda each: (not isinstance(each, sympy.cos), str(each))), sympy.ZZ)
 
 
-def _factored(polynomial: Any) -> sympy.Expr:
+def _factored(polynomial: PolyElement) -> sympy.Expr:
     """With the factor that all its terms share taken out."""
     if not polynomial:
         return sympy.S.Zero

@@ -1,6 +1,7 @@
 """Four options, of which the right one cannot be told without the problem.
 
-They are the corners of a square: the answer, two mistakes, and both mistakes together. One mistake is always a trap.
+They are the corners of a square: the answer, two mistakes, and the product of their errors.
+Both mistakes are traps where two fit, and otherwise one is.
 """
 
 import math
@@ -17,22 +18,22 @@ from data_gen.ipg.posing.answers import Drawn, apart
 from data_gen.ipg.rejection import Reason, Rejected
 from data_gen.ipg.verifier import OPTION_FIGURES, OPTION_GAP
 
-SLIP = "a numerical slip"
+SLIP, BOTH = "a numerical slip", "the errors of the other two wrong options, multiplied"
 _FARTHEST = 2.0
 _SURVEYED = 80
 
 
 def options(right: float, traps: Mapping[str, float], rank: int, usual: list[float], random: Random) -> dict[str, str]:
     """The options as written, each with its mistake, shuffled. `rank` of them are smaller in size than the answer."""
-    near = [(name, value / right) for name, value in traps.items() if 1 / _FARTHEST < value / right < _FARTHEST]
+    near = [(name, value / right) for name, value in traps.items() if 1 / _FARTHEST < abs(value / right) < _FARTHEST]
     random.shuffle(near)
     slips = [(SLIP, _FARTHEST ** (way * random.uniform(0.12, 1))) for way in (1, -1)]
     for (first, a), (second, b) in [*combinations(near, 2), *((trap, slip) for trap in near for slip in slips)]:
-        corners = {"": right, first: right * a, second: right * b, f"{first}, and {second}": right * a * b}
+        corners = {"": right, first: right * a, second: right * b, BOTH: right * a * b}
         written = {write_number(value, OPTION_FIGURES): mistake for mistake, value in corners.items()}
         if (
-            sum(factor < 1 for factor in (a, b, a * b)) == rank
-            and all(apart(*pair, OPTION_GAP) for pair in combinations(corners.values(), 2))
+            sum(abs(factor) < 1 for factor in (a, b, a * b)) == rank
+            and all(apart(*pair, OPTION_GAP) for pair in combinations(map(abs, corners.values()), 2))
             # An exact answer is round more often than a product of mistakes is.
             and not any(f"{abs(value):.{OPTION_FIGURES - 1}e}"[OPTION_FIGURES] == "0" for value in corners.values())
             # Kept with this chance, each corner is as likely to be the answer, whatever sizes are usual.

@@ -128,8 +128,8 @@ class Posed:
         values = listed(f"{given} = {replace(given, symbolic=False)}" for given in givens)
         return [
             f"Find {asks[0].what}, as an exact formula in some or all of {listed(givens)}. "
-            f"It need only hold for values close to {values}. Use these values to decide what happens, "
-            "but keep the symbols in the answer."
+            f"It need only hold for values close to {values}. Use these values to decide what happens and "
+            "which sign each quantity has, but keep the symbols in the answer, and write no absolute values."
         ]
 
     def _solution(self) -> str:
@@ -138,9 +138,9 @@ class Posed:
         for step, numbers in drawn.work.steps:
             for number in numbers:
                 step = step.replace("#", f"{round(float(number), 10) + 0:.4g}", 1)
-            rows.append(step if step.endswith(".") else f"{step}.")
+            rows.append(step.replace("+ -", "- "))
         for name in self.asked:
-            what, unit, _ = drawn.setup.asks[name]
+            what, unit, *_ = drawn.setup.asks[name]
             rows.append(f"So {what} is {with_unit(write_number(drawn.answers[name], GOLD_FIGURES), unit)}.")
         ending = "The same steps with symbols give" if self.form is Form.SYMBOLIC else "The answer is"
         rows = [f"{number}. {row}" for number, row in enumerate(rows, 1)]
