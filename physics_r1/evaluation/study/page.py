@@ -16,7 +16,7 @@ from physics_r1.evaluation.comparing.paired import flipped
 from physics_r1.evaluation.comparing.seeds import Seeds
 from physics_r1.evaluation.comparing.table import Cell, Table
 from physics_r1.evaluation.comparing.table_text import corrected_text, power_text
-from physics_r1.evaluation.folder import EvalFolder
+from physics_r1.evaluation.folder import QUESTIONS, EvalFolder
 from physics_r1.evaluation.results import SCORES
 from physics_r1.evaluation.study.answer import Answer
 from physics_r1.evaluation.wording import span_text
@@ -164,4 +164,4 @@ def _flips(table: Table) -> Iterator[dict[str, Any]]:
 
 def _questions(finished: Finished) -> dict[str, str]:
     """An eval of an earlier release has not kept them."""
-    return dict(read_lines(finished.path / "questions.jsonl", None, lambda line: (line["id"], line["problem"])))
+    return dict(read_lines(finished.path / QUESTIONS, None, lambda line: (line["id"], line["problem"])))
