@@ -83,12 +83,13 @@ def main() -> None:
     parser.add_argument("--staleness", type=int, default=1, help="For partial rollouts.")
     parser.add_argument("--batches", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=["on_policy", "partial", "probing"], help="This arm and the baseline.")
     parser.add_argument("--fp8", action="store_true")
     parser.add_argument("overrides", nargs="*", help="Recipe keys for all arms, such as rollout.prompts=192.")
     options = parser.parse_args()
     world, stale = World(seed=options.seed), f"rollout.staleness={options.staleness}"
     arms = {"baseline": [], "on_policy": [], "partial": [stale], "probing": [stale, f"rollout.probe={PROBE}"]}
-    figures = {}
+    arms, figures = {name: arms[name] for name in (["baseline", options.only] if options.only else arms)}, {}
     for name, overrides in arms.items():
         recipe = load_recipe("qwen3-vl-8b", [f"seed={options.seed}", "steps=100000", *options.overrides, *overrides])
         engines = Engines(world, options.gpus, FP8 if options.fp8 else Card())
