@@ -13,11 +13,11 @@ from physics_r1.config.begun import moved
 from physics_r1.config.loading import shipped
 from physics_r1.problems.decisions import FILE, decisions_file
 from physics_r1.problems.readable import readable_problems
-from physics_r1.runs.folder import find_data, own_copy, read_run
+from physics_r1.runs.folder import data_hashes, find_data, own_copy, read_run
 from physics_r1.runs.reading.index import Line, RolloutFile, Stamp, stamp_of
+from physics_r1.runs.records import fresh_file
 
 _TRAIN, _VALIDATION = "data.train", "data.validation"
-_FRESH = Path("fresh", "problems.jsonl")
 _FILE_NAME = re.compile(r"(step|validation)-(\d{1,9})\.jsonl")
 _DAMAGED = (InputError, KeyError, TypeError, AttributeError, OSError)
 
@@ -36,17 +36,16 @@ class StoredRun:
         """By recipe key. A run of an earlier release has no copy of its own, and its files may be gone."""
         files = {}
         with suppress(*_DAMAGED):
-            for key, content in (read_run(self.folder) or {})["hashes"].items():
-                if content and key.startswith("data."):
-                    copy = own_copy(self.folder, Path(str(content)).name)
-                    if file := copy if copy.is_file() else find_data(self.folder, key):
-                        files[key] = file
+            for key, content in data_hashes((read_run(self.folder) or {})["hashes"]).items():
+                copy = own_copy(self.folder, Path(content).name)
+                if file := copy if copy.is_file() else find_data(self.folder, key):
+                    files[key] = file
         return files
 
     def problems(self) -> Mapping[str, Problem]:
         """Those that it was given, and the fresh ones that it has generated so far."""
-        if (stamp := stamp_of(self.folder / _FRESH)) != self._fresh[0]:
-            self._fresh = stamp, self._read(self.folder / _FRESH)
+        if (stamp := stamp_of(file := fresh_file(self.folder))) != self._fresh[0]:
+            self._fresh = stamp, self._read(file)
         return ChainMap(*self._given.values(), self._fresh[1])
 
     def problem(self, name: str) -> Problem | None:
