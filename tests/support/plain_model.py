@@ -26,6 +26,19 @@ def own_log_probs(model, builder, prompt, response, temperature):
     return logits.log_softmax(-1).gather(1, response.T)[:, 0]
 
 
+def sampler_differences(parts, requests, groups):
+    """For each request, [token]: how far the sampler's log-probs are from the trainer's."""
+
+    def differences(request, completion):
+        scored = parts.policy.log_probs([(request.prompt, [[*request.begun, *completion.ids]])])
+        return (scored[len(request.begun) :] - torch.tensor(completion.log_probs)).abs()
+
+    return [
+        torch.cat([differences(request, completion) for completion in group])
+        for request, group in zip(requests, groups, strict=True)
+    ]
+
+
 def check_against_plain(parts, tolerance=1e-5):
     """Each prompt gets one of its responses twice. Returns the errors of the log-probs and of the gradient."""
     entries = [(prompt, [*rows, rows[1]]) for prompt, rows in entries_of(parts, parts.random_groups(3))]

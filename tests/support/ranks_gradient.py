@@ -106,13 +106,17 @@ def poisoned_update(parts):
     return result
 
 
-if __name__ == "__main__":
+def scale_zero_down():
+    """To the tiny model, so that its weights are released and overflow buckets as a large model's do."""
     from physics_r1.training.backends import zero
 
-    # Scaled down to the tiny model, so that its weights are released and overflow buckets as a large model's do.
     zero.SIZES |= {"reduce_bucket_size": 5000, "stage3_prefetch_bucket_size": 5000}
     zero.SIZES |= {"stage3_max_reuse_distance": 20_000, "stage3_max_live_parameters": 20_000}
     zero.SIZES["stage3_param_persistence_threshold"] = 100
+
+
+if __name__ == "__main__":
+    scale_zero_down()
     jobs, results, ranks = json.loads(Path(sys.argv[1]).read_text()), {}, None
     for name, job in jobs.items():
         recipe = load_recipe("quickstart", job["overrides"])

@@ -119,6 +119,7 @@ def save_gemma3(folder: Path) -> Path:
     """Its window of 12 tokens is shorter than its prompts, and than its figures of 16."""
     torch.manual_seed(0)
     words = tokenizer(False, boi_token=VISION[0], eoi_token=VISION[1], image_token=VISION[2])
+    words.add_tokens(["\n" * count for count in range(1, 5)])  # As Gemma's own has. vLLM looks them up.
     words.chat_template = words.chat_template.replace("".join([VISION[0], VISION[2], VISION[1]]), VISION[0])
     start, end, image, _ = words.convert_tokens_to_ids(VISION)
     layers = {"sliding_window": 12, "layer_types": ["sliding_attention", "full_attention"], "query_pre_attn_scalar": 32}
@@ -177,6 +178,12 @@ FAMILIES = {
     ),
     "gemma3": save_gemma3,
 }
+TEXT_MODELS = {
+    "gemma3_text": {"sliding_window": 12, "layer_types": ["sliding_attention", "full_attention"]},
+    "qwen3_5_text": _LINEAR,
+    "qwen3_moe": _EXPERTS,
+}
+"""Settings for `save_text_model`."""
 
 
 def save_family(name: str, folder: Path) -> Path:

@@ -1,11 +1,13 @@
 """Each family at a tiny size with its real classes, against the model by itself."""
 
+from unittest.mock import patch
+
 import pytest
 import torch
-from plain_model import check_against_plain, own_log_probs
+from plain_model import check_against_plain, own_log_probs, sampler_differences
 from runs import Parts, read_lines, tiny_recipe, train, write_pool
 from safetensors.torch import load_file
-from tiny_models import FAMILIES
+from tiny_models import FAMILIES, TEXT_MODELS
 
 from physics_r1.config import schema
 from physics_r1.model.architecture import read_architecture
@@ -18,6 +20,7 @@ from physics_r1.training.policy import attention
 
 ROUNDING = 2e-5
 SHORT = "prompt.instruction=Box it."
+GEMMA4 = {"sliding_window": 12, "global_head_dim": 32, "hidden_size_per_layer_input": 0}
 each_family = pytest.mark.parametrize("family", FAMILIES)
 
 
@@ -27,15 +30,15 @@ def recipe_for(family, family_model, folder, *overrides):
 
 
 def sampler_gap(parts, tokens=50):
-    """The largest difference from the trainer, over prompts of unlike lengths and rows that fork and end."""
+    """The largest difference from the trainer, over unlike prompts, begun responses, and rows that fork and end."""
     sampler = TransformersSampler(parts.policy.model, parts.builder, torch.float32, 64)
-    prompts, stop_ids = [parts.pool.prompt(name) for name in parts.pool.ids[:3]], parts.builder.stop_ids
-    parts.builder.stop_ids = []
-    groups = sample(sampler, [Request(prompt, 3, tokens - 9 * n, 0.9, n) for n, prompt in enumerate(prompts)])
-    parts.builder.stop_ids = stop_ids
-    rollouts = [(prompt, each) for prompt, group in zip(prompts, groups, strict=True) for each in group]
-    scored = torch.cat([parts.policy.log_probs([(prompt, [each.ids])]) for prompt, each in rollouts])
-    return float((scored - torch.cat([torch.tensor(each.log_probs) for _, each in rollouts])).abs().max())
+    requests = [
+        Request(parts.pool.prompt(name), 3, tokens - 9 * n, 0.9, n, begun=range(40, 40 + begun))
+        for n, (name, begun) in enumerate([("p0", 0), ("p1", 0), ("p2", 1), ("p3", 20)])
+    ]
+    with patch.object(parts.builder, "stop_ids", []):
+        groups = sample(sampler, requests)
+    return max(float(each.max()) for each in sampler_differences(parts, requests, groups))
 
 
 @each_family
@@ -51,10 +54,20 @@ def test_packed_rows_and_the_sampler_give_the_models_own_log_probs(family, famil
     assert gap < ROUNDING
 
 
+@pytest.mark.parametrize("kind", TEXT_MODELS)
+def test_so_do_the_models_without_a_vision_tower(kind, tmp_path):
+    model = FAMILIES["llama"](tmp_path / "model", kind, **TEXT_MODELS[kind])
+    parts = Parts(tiny_recipe(model, tmp_path, SHORT, "rollout.max_tokens=30"))
+    assert parts.policy.packed
+    check_against_plain(parts, ROUNDING)
+    assert sampler_gap(parts, 30) < ROUNDING
+
+
 @pytest.mark.parametrize(
     ("kind", "settings"),
     [
         ("gemma2", {"sliding_window": 12}),
+        ("gemma4_text", {**GEMMA4, "layer_types": ["sliding_attention", "full_attention"]}),
         ("lfm2", {"layer_types": ["conv", "full_attention"]}),
         ("mixtral", {"num_local_experts": 4, "sliding_window": 12}),
     ],
