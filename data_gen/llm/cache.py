@@ -28,7 +28,8 @@ class ReplyCache:
         temperature = None if chat.temperature is None else float(chat.temperature)
         asked = [self._model, system_text(chat), turns, chat.max_tokens, temperature, chat.variant]
         cuts = chat.sampling(without=["temperature"]).items()
-        return hashlib.sha256(json.dumps([_FORMAT, *asked, *cuts]).encode()).hexdigest()
+        arguments = sorted((chat.template_arguments or {}).items())
+        return hashlib.sha256(json.dumps([_FORMAT, *asked, *cuts, *arguments]).encode()).hexdigest()
 
     def get(self, key: str, chat: Chat[Shape]) -> Reply[Shape] | None:
         if self._folder is None:

@@ -1,7 +1,7 @@
 """What is asked of a chat model, what comes back, and what the providers' words for the end of a reply mean."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -39,6 +39,8 @@ class Chat(Generic[Shape]):
     """In place of a schema: a reply that says none of these, after its thinking, is malformed."""
     top_p: float | None = None
     top_k: int | None = None
+    template_arguments: Mapping[str, object] | None = None
+    """For the chat template of an OpenAI-compatible server, such as vLLM's."""
 
     def sampling(self, without: Collection[str] = ()) -> dict[str, float]:
         """The sampling settings that are set, by the names that the providers share."""

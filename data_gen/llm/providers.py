@@ -132,6 +132,8 @@ class OpenAi:
         limit = "max_completion_tokens" if self._public or "max_tokens" in without else "max_tokens"
         options: dict[str, Any] = {"model": self._model, "messages": messages}
         options["extra_body"] = chat.sampling(without)  # The SDK has no argument for top_k, which vLLM takes.
+        if chat.template_arguments:
+            options["extra_body"] |= {"chat_template_kwargs": dict(chat.template_arguments)}
         if chat.schema and "schema" not in without:
             shape = {"name": re.sub(r"\W", "_", chat.schema.__name__), "schema": chat.schema.model_json_schema()}
             options["response_format"] = {"type": "json_schema", "json_schema": shape}

@@ -57,4 +57,5 @@ def _chat(spec: ModelSpec, problem: Problem, sample: int) -> Chat[Any]:
         variant,
         top_p=spec.top_p,
         top_k=spec.top_k,
+        template_arguments=spec.recipe.prompt.chat_template_kwargs,
     )

@@ -161,6 +161,9 @@ def overridden(recipe: Recipe, overrides: Sequence[str]) -> Recipe:
     recipe = with_overrides(recipe, overrides)
     if recipe.sampler.kind == "server" or recipe.sampler.urls:
         raise InputError("To evaluate through a running server, give --model openai:MODEL@http://HOST:PORT/v1.")
+    endpoint = parse_endpoint(recipe.model.name)
+    if recipe.prompt.chat_template_kwargs and endpoint and (endpoint.provider != "openai" or endpoint.is_public):
+        raise InputError(f"{endpoint} takes no arguments for a chat template. Remove prompt.chat_template_kwargs.")
     return recipe
 
 
