@@ -154,8 +154,8 @@ _LINEAR = {
     "layer_types": ["linear_attention", "full_attention"],
     "linear_num_key_heads": 2,
     "linear_num_value_heads": 4,
-    "linear_key_head_dim": 32,
-    "linear_value_head_dim": 32,
+    "linear_key_head_dim": 128,  # vLLM's CPU kernel refuses 32.
+    "linear_value_head_dim": 128,
     **_rope([2, 1, 1], mrope_interleaved=True, partial_rotary_factor=0.25),
 }
 _PLACES = {"num_position_embeddings": 64}

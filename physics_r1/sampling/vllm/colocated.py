@@ -216,7 +216,7 @@ class ColocatedSampler:
     def _forget_old_weights(self) -> None:
         if not self._engine.reset_prefix_cache(reset_running_requests=True):
             raise RunError(f"{_NAME} kept a prefix cache from older weights. Remove any KV connector from its options.")
-        if not self._recipe.model.freeze_vision:
+        if not self._adapter:  # Even for a frozen tower: the workers have dropped what the scheduler counts on.
             self._engine.reset_encoder_cache()
 
     def _any_peer(self, flag: bool) -> bool:
