@@ -1,9 +1,11 @@
 """What earlier releases stored still opens. `scripts/write_stored_samples.py` made the samples; never edit them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from evals import checker, desk  # noqa: F401
 from runs import read_lines, train
@@ -12,8 +14,9 @@ from safetensors.torch import load_file
 from data_gen.errors import InputError
 from data_gen.problem import read_problems
 from physics_r1.config import load_recipe
+from physics_r1.training.learner import Learner
 
-RECORDED_PLACE = "/tmp/study"
+RECORDED_PLACE = re.compile(r"/tmp/study(-[\d.]+)?")
 
 
 @pytest.fixture(params=sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda folder: folder.name)
@@ -22,7 +25,7 @@ def study(request, desk):  # noqa: F811
     shutil.copytree(request.param, ".", dirs_exist_ok=True)
     for path in Path().rglob("*"):
         if path.suffix in (".json", ".yaml") and "checkpoints" not in path.parts:
-            path.write_text(path.read_text().replace(RECORDED_PLACE, str(Path.cwd())))
+            path.write_text(RECORDED_PLACE.sub(str(Path.cwd()), path.read_text()))
     return desk
 
 
@@ -53,6 +56,25 @@ def test_a_run_is_reported_exported_and_continued_from_its_checkpoint(study, cap
     assert read_lines("run/metrics.jsonl")[:-1] == before
     new = load_file("run/checkpoints/step-000003/model/model.safetensors")
     assert 0 < max((new[name] - old[name]).abs().max() for name in old) < 2e-3  # One update at a rate of 1e-3.
+
+
+@pytest.mark.parametrize("study", [Path(__file__).parent / "stored" / "0.2"], indirect=True)
+def test_a_partial_rollout_goes_on_under_new_weights_and_keeps_what_it_had(study, monkeypatch):
+    """The sample's eleventh group holds one, and each group is a batch."""
+    checkpoint, trained, learn = Path("run/checkpoints/step-000002"), [], Learner.learn
+    begun = json.loads((checkpoint / "state.json").read_text())["stream"]["begun"]
+    rows = [(group, number, length) for group in begun for number, length, _ in group["completions"]]
+    [(index, (group, number, length))] = (each for each in enumerate(rows) if each[1][1] not in each[1][0]["ended"])
+    start = sum(length for *_, length in rows[:index])
+    stored = {name: column[start : start + length] for name, column in np.load(checkpoint / "rollouts.npz").items()}
+
+    monkeypatch.setattr(Learner, "learn", lambda self, *batch: trained.extend(batch[0]) or learn(self, *batch))
+    train(load_recipe("run/recipe.yaml", ["steps=13", "checkpoint.every=0"]))
+    rollout = trained[-1].rollouts[number]
+    assert trained[-1].problem_id == group["problem_id"]
+    assert rollout.ids[:length].tolist() == stored["ids"].tolist()
+    assert rollout.sampler_log_probs[:length].tolist() == stored["log_probs"].tolist()
+    assert (set(rollout.versions[:length]), set(rollout.versions[length:])) == ({0}, {12})
 
 
 def test_an_eval_is_compared_tabulated_and_graded_again_to_the_same_score(study):
