@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from doc_pages import ROOT, commands, files
 from runs import read_lines, tiny_recipe, train
 from safetensors.torch import load_file
 
@@ -50,6 +51,16 @@ def test_functions_that_restate_grpo_train_as_it_does_and_are_held_to_their_cont
     Path("constants.py").unlink()
     assert train(longer.with_keys("algorithm", **frozen))["steps"] == 3
     assert training_digest(Path("run"), "step 2") == digest
+
+
+def test_the_docs_example_passes_the_check(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs" / "objectives.md"
+    Path("mine.py").write_text(files(page)["mine.py"])
+    [(_, _, name, *overrides)] = commands(page)
+    algorithm = load_recipe(name, overrides).algorithm
+    assert algorithm.own_functions.keys() == {"advantage", "loss"}
+    check_objective(algorithm, 4)
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,14 @@ def queue(project, *overrides):
     return "\n".join(map(str, told))
 
 
+def test_a_job_gets_a_copy_of_the_users_loss(project, sbatch):
+    (project.folder / "mine.py").write_text(code := "def plain(ratio, advantages):\n    return -ratio * advantages\n")
+    assert project.submit("algorithm.loss=mine.py:plain").returncode == 0
+    (project.folder / "mine.py").unlink()
+    [copy] = project.run.rglob("mine.py")
+    assert copy.read_text() == code and f"{copy}:plain" in (project.folder / "queued").read_text()
+
+
 def test_a_missing_sbatch_is_named(project, monkeypatch):
     monkeypatch.setenv("PATH", str(project.folder))
     assert "sbatch is not on the PATH" in queue(project)
