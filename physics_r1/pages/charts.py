@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from markupsafe import Markup
@@ -16,7 +16,7 @@ Link = Callable[[int, int], str]
 COLOURS = ("#2563eb", "#ea580c", "#059669", "#9333ea", "#db2777", "#0891b2", "#a16207", "#475569")
 _DASHES = {"solid": "none", "dashed": "6 3", "dotted": "1.5 2.5"}
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 12, 8, 22
-_MOST_DOTS, _MOST_LINKS = 16, 160
+_MOST_DOTS, _MOST_LINKS = 16, 200
 
 
 def line_style(index: int) -> tuple[str, str]:
@@ -35,8 +35,9 @@ def line_chart(
     link: Link | None = None,
     size: tuple[int, int] = (350, 170),
     bands: Sequence[Band] = (),
+    labels: Sequence[str] = (),
 ) -> Markup:
-    """`shares` are written as percentages."""
+    """`shares` are written as percentages. Lines that have `labels` are of one run, and share their links."""
     (width, height), points = size, [point for line in lines for point in line] or [(0, 0.0)]
     points += [(step, end) for band in bands for step, *ends in band for end in ends]
     first, last = min(step for step, _ in points), max(step for step, _ in points)
@@ -70,23 +71,32 @@ def line_chart(
             yield f'<polyline points="{path(line)}" fill="none" stroke-linejoin="round" {stroke}/>'
             for step, value in line if len(line) <= _MOST_DOTS else ():
                 yield f'<circle cx="{x(step)}" cy="{y(value)}" r="2.6" fill="{colour}"/>'
-        for number, line in enumerate(lines):
-            yield from links(number, line, link) if link and line else ()
+        for together in [range(len(lines))] if labels else ([number] for number in range(len(lines))):
+            yield from links({number: dict(lines[number]) for number in together}, link) if link else ()
 
-    def links(number: int, line: Series, address: Link) -> Iterator[str]:
-        """A lone line takes a click anywhere above or below it. Tab stops at its last step, and arrows go on."""
-        shown = line[:: -math.ceil(len(line) * len(lines) / _MOST_LINKS)][::-1]
-        places = [x(step) for step, _ in shown]
+    def links(own: Mapping[int, Mapping[int, float]], address: Link) -> Iterator[str]:
+        """A lone run takes a click anywhere above or below its lines. Tab stops at the last step, and arrows go on."""
+        steps = sorted({step for values in own.values() for step in values})
+        shown = steps[:: -1 - len(steps) // _MOST_LINKS][::-1]
+        places = [x(step) for step in shown]
         borders = [_LEFT - 6, *((a + b) / 2 for a, b in pairwise(places)), width]
-        for at, (step, value) in enumerate(shown):
-            left, right = borders[at : at + 2]
-            top, tall = (0, height - _BOTTOM + 4) if len(lines) == 1 else (y(value) - 7, 14)
-            yield (
-                f'<a href="{Markup.escape(address(number, step))}" tabindex="{0 if at == len(shown) - 1 else -1}">'
-                f"<title>Step {step}: {written(value)}</title>"
-                f'<rect x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{tall}"/>'
-                f'<circle cx="{places[at]}" cy="{y(value)}" r="4.5" fill="{line_style(number)[0]}"/></a>'
+        for at, step in enumerate(shown):
+            (left, right), found = (
+                borders[at : at + 2],
+                {n: values[step] for n, values in own.items() if step in values},
             )
+            top, tall = (0, height - _BOTTOM + 4) if len(own) == len(lines) else (y(max(found.values())) - 7, 14)
+            told = ", ".join(
+                f"{labels[n]} {written(value)}" if labels else written(value) for n, value in found.items()
+            )
+            yield (
+                f'<a href="{Markup.escape(address(min(own), step))}" tabindex="{0 if step == shown[-1] else -1}">'
+                f"<title>Step {step}: {Markup.escape(told)}</title>"
+                f'<rect x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{tall}"/>'
+            )
+            for number, value in found.items():
+                yield f'<circle cx="{places[at]}" cy="{y(value)}" r="4.5" fill="{line_style(number)[0]}"/>'
+            yield "</a>"
 
     frame = f'viewBox="0 0 {width} {height}" fill="#5b6b82" font-size="11" font-family="system-ui, sans-serif"'
     return Markup(f'<svg xmlns="http://www.w3.org/2000/svg" class="curve" {frame}>{"".join(parts())}</svg>')

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -55,6 +56,7 @@ def _environment(folder: Path) -> jinja2.Environment:
     environment.filters |= {
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
         "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
+        "told": lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(Markup.escape(text)))),
         "number": lambda count: "–" if count is None else f"{count:,}",
     }
     environment.globals["line_style"] = line_style

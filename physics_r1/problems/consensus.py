@@ -25,6 +25,7 @@ _SPELLINGS = 24
 _CANDIDATES = 4
 _PROBLEMS_AT_ONCE = 32
 _REMEMBERED = 200_000
+_OTHER_OPTION = "another option"
 GOLD_FIELDS = ("answer", "unit", "choices", "tolerance", "answer_kind")
 _NUMBER = re.compile(
     r"\s*[-+−]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+|\s*(?:\\times|\\cdot|×)\s*10\^\{?[-+]?\d+\}?)?(?![\d.])"
@@ -80,7 +81,7 @@ class Consensus:
     @property
     def strength(self) -> float:
         """Suspects are ranked by this. Few rollouts count for less, and a known cause for more."""
-        return (self.count - self.passes) / (self.answered + 2) + 0.15 * bool(self.cause)
+        return (self.count - self.passes) / (self.answered + 2) + 0.15 * _is_telling(self.cause)
 
     def record(self) -> dict[str, Any]:
         common = {"commonest_answer": self.answer, "commonest_unit": self.unit, "commonest_count": self.count}
@@ -166,13 +167,13 @@ class Agreement:
             return found
         cause = self._cause(answer, verdict.reason, tally.record)
         return replace(
-            _in_gold_form(found, verdict.reason, tally.record), suspect=count > 2 or bool(cause), cause=cause
+            _in_gold_form(found, verdict.reason, tally.record), suspect=count > 2 or _is_telling(cause), cause=cause
         )
 
     def _cause(self, answer: str, reason: str, record: Mapping[str, Any]) -> str | None:
         part = f", in {named[0]}" if (named := re.match(r"part \d+", reason)) else ""
         if reason.startswith("it picks"):
-            return "another option"
+            return _OTHER_OPTION
         if reason.startswith("the gold has"):
             return "another number of parts"
         if record.get("choices"):
@@ -197,6 +198,11 @@ class Agreement:
             scores = self.checker.score([(rf"\boxed{{{key[1]}}}", gold, False) for key, gold in new.items()])
             self._known |= {key: score.verdict for key, score in zip(new, scores, strict=True)}
         return [self._known[key] for key in keys]
+
+
+def _is_telling(cause: str | None) -> bool:
+    """Every wrong choice is another option, so that is no evidence."""
+    return cause not in (None, _OTHER_OPTION)
 
 
 def _next(tally: Tally, clusters: list[Counter[str]]) -> str | None:

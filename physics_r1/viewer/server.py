@@ -33,7 +33,7 @@ class Viewer:
         tell(
             f"Viewing {', '.join(map(str, self.site.roots))}. Open:\n\n    {self.address}\n\n"
             "If this is a login node, first run this on your own machine:\n\n"
-            f"    ssh -N -L {self.port}:127.0.0.1:{self.port} {_login()}\n\n"
+            f"    ssh -L {self.port}:127.0.0.1:{self.port} -N {_login()}\n\n"
             "Whoever has that address can read the folder and make decisions. Ctrl-C stops."
         )
         with closing(self.site), self._socket, suppress(KeyboardInterrupt):

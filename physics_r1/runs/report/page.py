@@ -12,7 +12,13 @@ from physics_r1.runs.report.curves import curves_of
 from physics_r1.runs.report.history import History
 from physics_r1.runs.report.warnings import warnings_of
 
-_PHASES = {"sample": "Sampling", "update": "Updating", "grade": "Grading", "publish": "Moving weights"}
+_PHASES = {
+    "sample": "Sampling",
+    "update": "Updating",
+    "grade": "Grading",
+    "publish": "Moving weights",
+    "save": "Saving",
+}
 
 
 def run_page(runs: Sequence[History], lists: Sequence[Lists] = ()) -> Iterator[str]:

@@ -105,7 +105,8 @@ def with_responses(subject: Sampled, rows: Sequence[Row]) -> list[Row]:
     for row, response in zip(rows, subject.index.responses(rows), strict=True):
         reply = reply_of(response, thinking_open=row["reason"] == "the thinking never closes")
         cut = len(response) if reply is None else response.rfind(reply)
-        found.append(row | {"thinking": response[:cut].strip(), "reply": response[cut:].strip()})
+        thought = response[:cut].strip().removeprefix("<think>").removesuffix("</think>").strip()
+        found.append(row | {"thinking": thought, "reply": response[cut:].strip()})
     return found
 
 

@@ -104,9 +104,7 @@ def everything(visit: Visit) -> Response:
             for number, (name, each) in enumerate(runs.items())
         ],
         waiting=_waiting(visit),
-        charts=_charts(
-            visit, curves_of([runs[name] for name in names])[:_OVERLAID], lambda line: names[line % len(names)]
-        ),
+        charts=_charts(visit, curves_of([runs[name] for name in names])[:_OVERLAID], names.__getitem__),
         evals=evals,
         others={name: kind for name, (kind, _) in site.found.items() if kind not in ("run", "eval")},
         is_study=len(site.roots) == 1 and is_study(site.roots[0]),
@@ -137,8 +135,10 @@ def _charts(visit: Visit, curves: Sequence[Curve], run_of: Callable[[int], str])
 
     def chart(curve: Curve) -> str:
         split = "validation" if curve.name.startswith("validation/") else None
-        return line_chart(
-            curve.lines, curve.shares, lambda line, step: visit.url("/step", run_of(line), step=step, split=split)
-        )
+
+        def link(line: int, step: int) -> str:
+            return visit.url("/step", run_of(line), step=step, split=split)
+
+        return line_chart(curve.lines, curve.shares, link, labels=curve.labels)
 
     return [(curve, chart(curve)) for curve in curves]

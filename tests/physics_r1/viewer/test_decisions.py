@@ -2,6 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from audits import DIVER, HALF, drawing
 from viewed import PROBLEMS, store_rollouts, write_book
 
 NINE = {"verdict": "new_gold", "answer": "9", "unit": "J"}
@@ -75,6 +76,21 @@ def test_an_audit_reads_the_verdicts_on_its_pairs(audit, desk, view):
     assert audit() == ["half", "own"] and golds(desk, "audit/clean.jsonl")["own"] == "9"
     visitor.post("/undo", pool_id="half", **pair)
     assert audit() == ["own"]
+
+
+def test_a_pools_pairs_keep_their_figures_and_are_settled_there(desk, one_grader, view):
+    texts = {"half": HALF, "own": PROBLEMS[3]["problem"]}
+    desk.write("mine.jsonl", [{"id": name, "problem": text, "answer": "1"} for name, text in texts.items()])
+    desk.write("far/exam.jsonl", [{"id": "diver", "problem": DIVER, "answer": "2", "images": ["diver.png"]}])
+    drawing("far/diver.png", 3)
+    recipe = "{output_dir: pool, sources: {mine: {path: mine.jsonl}}, audit: {against: far/exam.jsonl, embedders: []}}"
+    Path("pool.yaml").write_text(recipe)
+    desk.command("pool", "pool.yaml")
+    visitor, pair = view("pool"), {"pool_id": "mine/half", "benchmark": "exam", "eval_id": "diver"}
+    assert visitor.get("/figure", id="diver", side=1, benchmark="exam").content == Path("far/diver.png").read_bytes()
+    assert list(golds(desk)) == ["mine/own"] and visitor.post("/decide", verdict="neighbour", **pair).is_success
+    desk.command("pool", "pool.yaml")
+    assert list(golds(desk)) == ["mine/half", "mine/own"]
 
 
 def test_the_curriculum_keeps_the_commonest_answer_and_counts_a_new_gold_again(desk, one_grader, view):

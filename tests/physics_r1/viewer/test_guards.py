@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
-from viewed import drawing
+from audits import drawing
 
 from data_gen.errors import InputError
 from physics_r1.viewer.server import Viewer
@@ -22,7 +22,7 @@ def test_the_command_listens_on_loopback_tells_the_way_and_loads_no_ml_library(r
         try:
             told = "".join(viewer.stdout.readline().decode() for _ in range(8))
             port, token = re.search(r"http://127\.0\.0\.1:(\d+)/\?token=(\w{32})", told).groups()
-            assert f"ssh -N -L {port}:127.0.0.1:{port} " in told
+            assert f"ssh -L {port}:127.0.0.1:{port} " in told
             for path in "", "rollouts", "problems", "decisions", "all", "pairs", "compare", "eval", "pool":
                 address = f"http://127.0.0.1:{port}/{path}?token={token}"
                 assert httpx.get(address, timeout=120, trust_env=False).status_code in (200, 307, 404)

@@ -57,6 +57,11 @@ def test_a_gold_is_not_suspected_without_agreement_against_it(checker, answers):
     assert not consensus(checker, "18", answers).suspect
 
 
+def test_two_rollouts_are_enough_only_with_a_telling_cause(checker):
+    assert consensus(checker, "18", ["9", "9"]).suspect and not consensus(checker, "18", ["11", "11"]).suspect
+    assert not consensus(checker, "A", ["B", "B"], choices=["up", "down"]).suspect
+
+
 def test_forms_and_repetition():
     assert {shape(each) for each in ("3.5 m/s or 4 m/s", r"2\,\text{kg} \text{ or } 7e3")} == {"# or #"}
     assert shape("12 J") == shape(r"-1.2 \times 10^{3}\ \mathrm{m/s^2}") == "#"
@@ -96,6 +101,7 @@ def test_the_newer_metrics_have_curves(run, desk, view):
     desk.write("run/validation.jsonl", [{"step": 0, "accuracy": 0.5} | parts])
     Path("run/rollouts").rename("elsewhere")
     desk.command("report", run)
+    assert view(run).page("/run").count("<title>Step 2: orbit 1, pulley 1</title>") == 1
     for told in view(run).text("/run"), text_of((run / "report.html").read_text()):
         for title in (
             "Held-out accuracy by set far",

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from viewed import GROUP, MARKUP, PROBLEMS, STEPS, drawing, text_of, write_step
+from audits import drawing
+from viewed import GROUP, MARKUP, PROBLEMS, STEPS, text_of, write_step
 
 from data_gen.problem import read_problems
 from physics_r1.runs.provenance import data_hash

@@ -86,6 +86,13 @@ def test_other_sampling_settings_never_reuse_rollouts(desk, curriculum):
     assert len({file.parent for file in journals()}) == 2 and len(rollouts_in(desk)) == 2 * 12 * 4
 
 
+def test_a_thinking_budget_closes_the_thinking_and_has_counts_of_its_own(desk, curriculum, vision_model):
+    for budget in "null", 1:
+        curriculum(f"rollout.thinking_budget={budget}", "--min-passes", 0, rollouts=2, model=vision_model)
+    closed = [["</think>" in line["response"] for line in desk.read(file)] for file in journals()]
+    assert len({file.parent for file in journals()}) == 2 and sorted(map(all, closed)) == [False, True]
+
+
 def test_the_report_gives_pass_rates_by_difficulty_and_names_unusable_problems(desk, pool, curriculum):
     records = [line | {"difficulty": "<b>hard" if n % 2 else 1} for n, line in enumerate(desk.read(pool))]
     desk.write(pool, [*records, {"id": "proof", "problem": "Prove it."}])
