@@ -154,7 +154,10 @@ def simulated(folder: Path, size: int, rollouts: int, seed: int) -> tuple[set[st
 
 
 def quickstart(folder: Path, seed: int) -> tuple[set[str], dict[str, float], dict[str, Any]]:
-    """One gold in five is wrong, so that a run of ten steps meets enough of them."""
+    """One gold in five is wrong, so that a run of ten steps meets enough of them.
+
+    A held-out problem has only two responses, and so no pass rate. It still counts in the precision.
+    """
     draw, true = random.Random(seed), {each.id: each for each in read_problems(load_recipe("quickstart").data.train)}
     mistakes: list[Callable[[float], float]] = [lambda x: 2 * x, lambda x: 1000 * x, lambda x: -x, lambda x: x + 7]
     planted = {
@@ -177,9 +180,7 @@ def quickstart(folder: Path, seed: int) -> tuple[set[str], dict[str, float], dic
     right: dict[str, list[bool]] = {}
     for line, score in zip(once, scores, strict=True):
         right.setdefault(line["id"], []).append(score.verdict.correct)
-    lists = lists_of(folder / "run")
-    lists["suspect_golds"] = [each for each in lists["suspect_golds"] if each["id"] in right]
-    return planted.keys() & right.keys(), {name: sum(own) / len(own) for name, own in right.items()}, lists
+    return set(planted), {name: sum(own) / len(own) for name, own in right.items()}, lists_of(folder / "run")
 
 
 def lists_of(place: Path) -> dict[str, Any]:
@@ -193,7 +194,7 @@ def figures(
     suspects = lists["suspect_golds"]
     listed = [each["id"] for each in suspects]
     for low, high in BANDS:
-        band = [name for name in planted if low <= rates[name] and (rates[name] < high or high == 1)]
+        band = [name for name in planted & rates.keys() if low <= rates[name] and (rates[name] < high or high == 1)]
         yield f"Found, where {low:.0%} to {high:.0%} of the rollouts are truly right", [name in listed for name in band]
     yield "Precision", [name in planted for name in listed]
     yield "Precision in the first half of the list", [name in planted for name in listed[: len(listed) // 2]]
@@ -213,7 +214,7 @@ def main() -> None:
         planted, rates, lists = quickstart(given.folder, given.seed)
     else:
         planted, rates, lists = simulated(given.folder, given.problems, given.rollouts, given.seed)
-    print(f"{len(rates):,} problems have rollouts, and {len(planted)} of them a planted gold.")
+    print(f"{len(rates):,} problems have groups, and {len(planted & rates.keys())} of them a planted gold.")
     for title, hits in figures(planted, rates, lists):
         if hits:
             low, high = interval(list(map(float, hits)), list(map(str, range(len(hits)))))

@@ -15,7 +15,7 @@ from physics_r1.rollouts.responses import Journal, Responses, read_responses
 from physics_r1.runtime.outputs import json_line, read_lines, refuse_later_format
 
 FORMAT = 1
-QUESTIONS = "questions.jsonl"
+QUESTIONS = "graded-problems.jsonl"
 """The problems as they were graded, so that the folder can be read without its benchmark."""
 _OURS = ("responses.jsonl", "results.jsonl", "summary.json", "report.html", "golds.jsonl", QUESTIONS)
 _DESCRIBING = {"benchmark", "limit", "without_options", "label", "configuration", "samples", "sampling"}

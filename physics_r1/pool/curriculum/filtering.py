@@ -14,7 +14,7 @@ from physics_r1.hub.datasets import cached_dataset
 from physics_r1.pool.curriculum.counts import Count, apply_band, count_passes
 from physics_r1.pool.curriculum.report import curriculum_page
 from physics_r1.pool.curriculum.settings import Settings, curriculum_settings, shipped_recipe_for
-from physics_r1.problems.decisions import apply_decisions, decisions_file, gather
+from physics_r1.problems.decisions import DROPPED, apply_decisions, decisions_file, gather
 from physics_r1.runs.audited import inherit_audit
 from physics_r1.runtime.errors import RunError
 from physics_r1.runtime.outputs import refuse_inputs, write_lines
@@ -53,11 +53,13 @@ def filter_to_file(job: Job) -> str:
     """Write the kept problems, all counts and the report. Returns the outcome, in words."""
     band, (counts_file, page, dropped_file) = job.settings.band, _beside(job.out)
     found = map(decisions_file, filter(None, [job.file and job.file.expanduser(), job.out]))
-    decided = apply_decisions(read_problems(job.file or job.pool), gather(found))
+    decided = apply_decisions(given := read_problems(job.file or job.pool), gather(found))
     if not (problems := decided.problems):
         raise InputError(f"The decisions drop every problem of {job.pool}. Remove some.")
     with locked_file(job.out, "--out"):
         counts = count_passes(problems, job.settings, job.out.parent / STORE, "--out")
+        gone = {each.id for each in decided.dropped}
+        counts += [Count(problem, fault=DROPPED) for problem in given if problem.id in gone]
         kept, dropped = apply_band(counts, band)
         with writing_to(job.out, "--out"), together([counts_file, page, dropped_file, *[job.out] * bool(kept)]):
             write_counts(counts, job.settings, counts_file, page)

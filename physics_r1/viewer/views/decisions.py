@@ -55,9 +55,8 @@ def decide(visit: Visit) -> Response:
             "unit": decision.unit,
         }
         if fault := subject.shared.agreement.checker.check_golds([gold])[0]:
-            raise InputError(
-                f"'{decision.answer[:80]}' cannot be the gold: {fault.removeprefix('the gold cannot be read: ').rstrip('.')}."
-            )
+            cause = fault.removeprefix("the gold cannot be read: ").rstrip(".")
+            raise InputError(f"'{decision.answer[:80]}' cannot be the gold: {cause}.")
         row["was"] = " ".join(filter(None, [problem.answer, problem.unit]))
     # A problem that is known only from its rollouts lacks its options, and so its digest.
     if problem and not (isinstance(subject, Run) and problem.id not in subject.records()):

@@ -103,8 +103,11 @@ def test_the_curriculum_keeps_the_commonest_answer_and_counts_a_new_gold_again(d
     assert counts["top"].items() >= {"pass_count": 0, "suspect": False, "reason": "it is never solved"}.items()
     unsolved = json.loads(desk.command("report", "out/kept.jsonl", "--json"))["never_solved"]
     assert {each["id"]: each["suspect"] for each in unsolved} == {"top": False, "spring": True, "kettle": True}
-    view("out/kept.jsonl").post("/decide", pool_id="spring", **NINE)
+    visitor = view("out/kept.jsonl")
+    visitor.post("/decide", pool_id="spring", **NINE)
+    visitor.post("/decide", pool_id="lens", verdict="drop")
     assert "corrected 1 golds" in desk.command(*command) and golds(desk, "out/kept.jsonl")["spring"] == "9"
+    assert "4 dioptres" in visitor.text("/problems", reason="it was dropped by a decision")
 
 
 def test_a_correction_does_not_reach_a_run_that_is_under_way(desk, one_grader, text_model, view, capsys):
