@@ -145,7 +145,7 @@ def test_short_golds_are_taken_from_solutions_and_a_failed_reader_stops_the_stag
 
 def test_the_curriculum_filters_with_figures_and_a_new_band_samples_nothing(desk, build, vision_model, monkeypatch):
     write_pool(Path.cwd(), figures=(0, 1), count=8)
-    sampling = f"model.name={vision_model}", "rollout.max_tokens=12", "prompt.min_pixels=1024", "curriculum.rollouts=8"
+    sampling = f"model.name={vision_model}", "rollout.max_tokens=32", "prompt.min_pixels=1024", "curriculum.rollouts=8"
     manifest = build("sources.book.path=pool.jsonl", *sampling)
     counts = desk.read(Path("out", manifest["stages"][-1]["folder"], "counts.jsonl"))
     assert ids(desk) == [line["id"] for line in counts if 0 < line["pass_count"] < 8]

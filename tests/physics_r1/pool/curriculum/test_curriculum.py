@@ -89,7 +89,7 @@ def test_other_sampling_settings_never_reuse_rollouts(desk, curriculum):
 def test_a_thinking_budget_closes_the_thinking_and_has_counts_of_its_own(desk, curriculum, vision_model):
     for budget in "null", 1:
         curriculum(f"rollout.thinking_budget={budget}", "--min-passes", 0, rollouts=2, model=vision_model)
-    closed = [["</think>" in line["response"] for line in desk.read(file)] for file in journals()]
+    closed = [["</think>" in line["response"] for line in desk.read(file) if line["response"]] for file in journals()]
     assert len({file.parent for file in journals()}) == 2 and sorted(map(all, closed)) == [False, True]
 
 
