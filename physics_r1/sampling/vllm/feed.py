@@ -62,9 +62,9 @@ class Feed:
             return self.responses.load(*self._gauges)
 
     def add(self, key: int, request: Request) -> None:
-        prompt = write_prompt(request.prompt, self._builder)
+        described = self._described(request)
         with self._news:
-            self._order(prompt, request, self.responses.add(key, request))
+            self._order(described, request, self.responses.add(key, request))
 
     def abort(self, keys: Collection[int]) -> list[Output]:
         with self._news:
@@ -87,18 +87,21 @@ class Feed:
                 by_key[response.key].append(ticket)
             for tickets in by_key.values():
                 request = self.responses.open[tickets[0]].request
-                self._order(write_prompt(request.prompt, self._builder), request, tickets)
+                self._order(self._described(request), request, tickets)
         self._paused = False
 
     def close(self) -> None:
         """Hanging up makes the server drop this run's requests."""
         self._running.cancel()
 
-    def _order(self, prompt: dict[str, Any], request: Request, tickets: Iterable[int]) -> None:
+    def _described(self, request: Request) -> dict[str, Any]:
+        prompt, settings = write_prompt(request.prompt, self._builder), sampling_settings(request, self._builder)
+        return {"prompt": prompt, "settings": settings}
+
+    def _order(self, described: dict[str, Any], request: Request, tickets: Iterable[int]) -> None:
         so_far = {ticket: self.responses.open[ticket].ids for ticket in tickets}
         responses = [(ticket, [*request.begun, *ids], request.max_tokens - len(ids)) for ticket, ids in so_far.items()]
-        settings = sampling_settings(request, self._builder)
-        self._post({"version": self.responses.version, "prompt": prompt, "settings": settings, "responses": responses})
+        self._post({"version": self.responses.version, **described, "responses": responses})
 
     def _post(self, order: dict[str, Any]) -> None:
         event_loop().call_soon_threadsafe(self._orders.put_nowait, order)

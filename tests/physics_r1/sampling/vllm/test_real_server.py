@@ -75,7 +75,7 @@ class TestAHealthyServer:
     def test_it_takes_weights_in_the_middle_of_responses(self, server, probe_model, tmp_path):
         """A batch fills the engine, so the next one begins as it ends, and outlasts the update."""
         rank, url, *_ = server
-        overrides = f"model.lora_rank={rank} steps=4 rollout.staleness=1 rollout.max_tokens=128 rollout.temperature=3"
+        overrides = f"model.lora_rank={rank} steps=4 rollout.staleness=1 rollout.max_tokens=128 rollout.temperature=2"
         steps, versions = train_and_watch(write_recipe(probe_model, tmp_path), *sampling_at(url), *overrides.split())
         print(f"\nRun, {overrides}: gaps {[step['logprob_gap'] for step in steps]}")
         assert all(step["logprob_gap"] < ROUNDING["float32"] for step in steps)

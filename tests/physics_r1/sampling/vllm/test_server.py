@@ -164,6 +164,14 @@ def test_settings_figures_and_the_response_so_far_reach_the_engine(server, conne
     assert (added.params.stop_token_ids, added.params.banned_ids) == (builder.stop_ids, builder.banned_ids)
 
 
+@pytest.mark.parametrize("temperature", [0.001, 2.5])
+def test_a_temperature_that_vllm_would_change_or_refuse_is_named(server, connect, requests, temperature):
+    sampler = connect(server)
+    with pytest.raises(InputError, match=f"from 0.01 to 2, not at {temperature}"):
+        sampler.add(0, replace(requests[0], temperature=temperature))
+    assert sampler.loads()[0].waiting == 0
+
+
 def test_greedy_responses_are_sampled_once(server, connect, requests):
     [group] = sample(connect(server), [replace(requests[0], temperature=0.0)])
     assert (len(group), len(server.engine.added)) == (3, 1)
