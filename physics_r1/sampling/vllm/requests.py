@@ -14,16 +14,15 @@ from physics_r1.sampling.protocol import Request
 
 _BAN = -100.0
 """The lowest bias that vLLM takes. It divides a token's odds by e^100, which float32 cannot tell from a ban."""
-_COLDEST, _HOTTEST = 0.01, 2
-"""vLLM raises a lower temperature to the first, which the trainer would not know. It refuses a higher one."""
+_HOTTEST = 2
 
 
 def sampling_settings(request: Request, builder: PromptBuilder) -> dict[str, Any]:
     """Arguments of `sampling_params` that can travel as JSON."""
-    if request.temperature and not _COLDEST <= request.temperature <= _HOTTEST:
+    if request.temperature > _HOTTEST:
         raise InputError(
-            f"vLLM samples at temperatures from {_COLDEST} to {_HOTTEST}, not at {request.temperature:g}. "
-            "Choose one of those, or set sampler.kind=transformers."
+            f"vLLM takes temperatures up to {_HOTTEST}, not {request.temperature:g}. "
+            "Lower it, or set sampler.kind=transformers."
         )
     return {
         "temperature": request.temperature,

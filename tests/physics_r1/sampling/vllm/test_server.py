@@ -164,11 +164,10 @@ def test_settings_figures_and_the_response_so_far_reach_the_engine(server, conne
     assert (added.params.stop_token_ids, added.params.banned_ids) == (builder.stop_ids, builder.banned_ids)
 
 
-@pytest.mark.parametrize("temperature", [0.001, 2.5])
-def test_a_temperature_that_vllm_would_change_or_refuse_is_named(server, connect, requests, temperature):
+def test_a_temperature_that_vllm_would_refuse_is_named(server, connect, requests):
     sampler = connect(server)
-    with pytest.raises(InputError, match=f"from 0.01 to 2, not at {temperature}"):
-        sampler.add(0, replace(requests[0], temperature=temperature))
+    with pytest.raises(InputError, match=r"up to 2, not 2\.5"):
+        sampler.add(0, replace(requests[0], temperature=2.5))
     assert sampler.loads()[0].waiting == 0
 
 
