@@ -1,6 +1,7 @@
 """An interrupted run ends as an uninterrupted one does."""
 
 import json
+import os
 import re
 import resource
 import shutil
@@ -10,23 +11,23 @@ import sys
 import threading
 import time
 import traceback
-from pathlib import Path
 
 import pytest
 import torch
 from exports import assert_export_gives_the_policy
 from runs import command, read_lines, run_command, tiny_overrides, tiny_recipe, train, write_pool
 from safetensors.torch import load_file
+from vllm_processes import SUPPORT, running
 
 from data_gen.errors import InputError
 from physics_r1.runs import checkpoints as checkpoints_module
-from physics_r1.runs.checkpoints import Checkpoints, HashedFile, check_files
+from physics_r1.runs.checkpoints import Checkpoints, HashedFile, check_files, read_state
 from physics_r1.runtime.errors import EXIT_REQUEUE, RunError
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 from physics_r1.training.policy.policy import Policy
 from physics_r1.training.saving import Saver
 
-INTERRUPTED = Path(__file__).parents[2] / "support" / "interrupted_train.py"
+INTERRUPTED = SUPPORT / "interrupted_train.py"
 MID_STEP = "physics_r1.training.backends.plain:PlainOptimizer.step"
 MID_SAVE = "physics_r1.training.backends.plain:PlainOptimizer.save"
 MID_WRITE = "physics_r1.runs.checkpoints:HashedFile.write"
@@ -122,6 +123,36 @@ def test_two_zero_ranks_stop_on_a_signal_resume_and_export(vision_model, tmp_pat
     assert_same(tmp_path / "run", tmp_path / "whole")
     assert max(line["logprob_gap"] for line in read_lines(tmp_path / "run" / "metrics.jsonl")) < 1e-5
     assert_export_gives_the_policy(tmp_path / "run", tmp_path / "exported")
+
+
+@pytest.mark.slow
+def test_a_kill_or_a_full_disk_on_one_rank_loses_no_partial_rollout(text_model, tmp_path):
+    """The fault meets rank 1 in the middle of its shard, while rank 0 writes all its own files and samples on."""
+    pytest.importorskip("deepspeed", reason="needs the deepspeed extra")
+    stream = ["steps=3", "rollout.staleness=2", "rollout.max_tokens=40", "rollout.prompts=2", "rollout.group_size=4"]
+    stream += ["sampler.batch_size=4", "algorithm=grpo", "data.validation_size=0", "checkpoint.keep=3"]
+
+    def job(fault, folder="run"):
+        settings = *stream, "distributed.zero=2", f"output_dir={tmp_path / folder}"
+        return {"fault": fault, "overrides": tiny_overrides(text_model, tmp_path, *settings)}
+
+    jobs = {"whole": job(None, "whole"), "killed": job("kill"), "full": job("full disk"), "resumed": job(None)}
+    (tmp_path / "jobs.json").write_text(json.dumps(jobs))
+    launch = [sys.executable, SUPPORT / "faulty_ranks.py", tmp_path / "jobs.json"]
+    with running(launch, os.environ | {"CUDA_VISIBLE_DEVICES": ""}, tmp_path / "log") as launcher:
+        assert launcher.wait(timeout=900) == 0, (tmp_path / "log").read_text()
+    for name, statuses, steps, said in [
+        ("whole", [0, 0], [1, 2, 3], "Finished 3 steps"),
+        ("killed", [1, -signal.SIGKILL], [1], "Error: Rank 1 on .* has ended"),
+        ("full", [1, 1], [1], "Error: Cannot write .*step-000002/.*rank_1.*: No space left"),
+        ("resumed", [0, 0], [1, 2, 3], "Resuming from .*step-000001"),
+    ]:
+        log, ended = (tmp_path / f"{name}-0.log").read_text(), json.loads((tmp_path / f"{name}.json").read_text())
+        assert re.search(said, log) and "Traceback" not in log, log
+        assert ended == {"statuses": statuses, "checkpoints": steps}, log
+    assert_same(tmp_path / "run", tmp_path / "whole")
+    begun = read_state(Checkpoints(tmp_path / "run").path(1))["stream"]["begun"]
+    assert any(len(group["completions"]) > len(group["ended"]) for group in begun)
 
 
 @pytest.mark.parametrize("settings", [[], ["model.lora_rank=4", "rollout.staleness=1"]])
