@@ -1,7 +1,9 @@
 """Plants wrong golds, and measures how many of them the list of suspect golds finds and how much else it lists.
 
 python scripts/bench_suspects.py simulated FOLDER     simulated rollouts, counted by the real curriculum
-python scripts/bench_suspects.py quickstart FOLDER    a real training run; a finished one is only read again
+python scripts/bench_suspects.py quickstart FOLDER    a real training run
+
+A FOLDER that is finished is only read again.
 """
 
 import argparse
@@ -147,9 +149,12 @@ def simulated(folder: Path, size: int, rollouts: int, seed: int) -> tuple[set[st
         made = [each.response(draw) for _ in range(rollouts)]
         responses += [Response(filed_as(problem), n, text.encode(), not by) for n, (text, by) in enumerate(made)]
         rates[name] = sum(by == 1 for _, by in made) / rollouts
-    write_problems(folder / "pool.jsonl", problems)
-    Journal(rollout_folder(settings.spec, folder / STORE)).add(responses)
-    filter_to_file(Job(str(folder / "pool.jsonl"), folder / "kept.jsonl", settings))
+    if not (folder / "kept.jsonl").exists():
+        write_problems(folder / "pool.jsonl", problems)
+        Journal(rollout_folder(settings.spec, folder / STORE)).add(responses)
+        filter_to_file(Job(str(folder / "pool.jsonl"), folder / "kept.jsonl", settings))
+    elif read_problems(folder / "pool.jsonl") != problems:
+        sys.exit(f"{folder} holds another simulation. Choose another folder.")
     return planted, rates, lists_of(folder / "kept.jsonl")
 
 
@@ -191,25 +196,23 @@ def lists_of(place: Path) -> dict[str, Any]:
 def figures(
     planted: set[str], rates: Mapping[str, float], lists: Mapping[str, Any]
 ) -> Iterator[tuple[str, list[bool]]]:
-    suspects = lists["suspect_golds"]
-    listed = [each["id"] for each in suspects]
+    listed = [each["id"] for each in lists["suspect_golds"]]
     for low, high in BANDS:
         band = [name for name in planted & rates.keys() if low <= rates[name] and (rates[name] < high or high == 1)]
         yield f"Found, where {low:.0%} to {high:.0%} of the rollouts are truly right", [name in listed for name in band]
     yield "Precision", [name in planted for name in listed]
     yield "Precision in the first half of the list", [name in planted for name in listed[: len(listed) // 2]]
-    yield "Precision where a cause is named", [each["id"] in planted for each in suspects if each["cause"]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rollouts_from", choices=["simulated", "quickstart"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--problems", type=int, default=1000, help="Of the simulated pool.")
+    parser.add_argument("--problems", type=int, default=600, help="Of the simulated pool.")
     parser.add_argument("--rollouts", type=int, default=16, help="Of each simulated problem.")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    given.folder.mkdir(parents=True, exist_ok=given.rollouts_from == "quickstart")
+    given.folder.mkdir(parents=True, exist_ok=True)
     if given.rollouts_from == "quickstart":
         planted, rates, lists = quickstart(given.folder, given.seed)
     else:

@@ -80,8 +80,8 @@ class Consensus:
 
     @property
     def strength(self) -> float:
-        """Suspects are ranked by this. Few rollouts count for less, and a known cause for more."""
-        return (self.count - self.passes) / (self.answered + 2) + 0.15 * _is_telling(self.cause)
+        """Suspects are ranked by this. Few rollouts count for less. A known cause adds nothing: models slip so too."""
+        return (self.count - self.passes) / (self.answered + 2)
 
     def record(self) -> dict[str, Any]:
         common = {"commonest_answer": self.answer, "commonest_unit": self.unit, "commonest_count": self.count}
@@ -166,9 +166,8 @@ class Agreement:
         if verdict.status != Status.WRONG or not itself.correct or "cannot be read" in verdict.reason:
             return found
         cause = self._cause(answer, verdict.reason, tally.record)
-        return replace(
-            _in_gold_form(found, verdict.reason, tally.record), suspect=count > 2 or _is_telling(cause), cause=cause
-        )
+        telling = cause not in (None, _OTHER_OPTION)  # Every wrong choice is another option.
+        return replace(_in_gold_form(found, verdict.reason, tally.record), suspect=count > 2 or telling, cause=cause)
 
     def _cause(self, answer: str, reason: str, record: Mapping[str, Any]) -> str | None:
         part = f", in {named[0]}" if (named := re.match(r"part \d+", reason)) else ""
@@ -198,11 +197,6 @@ class Agreement:
             scores = self.checker.score([(rf"\boxed{{{key[1]}}}", gold, False) for key, gold in new.items()])
             self._known |= {key: score.verdict for key, score in zip(new, scores, strict=True)}
         return [self._known[key] for key in keys]
-
-
-def _is_telling(cause: str | None) -> bool:
-    """Every wrong choice is another option, so that is no evidence."""
-    return cause not in (None, _OTHER_OPTION)
 
 
 def _next(tally: Tally, clusters: list[Counter[str]]) -> str | None:
