@@ -22,6 +22,7 @@ from pydantic import (
 )
 
 from data_gen.errors import InputError
+from data_gen.ipg.families import LEVELS, families_named
 from physics_r1.config.loading import shipped
 from physics_r1.config.schema import Section
 from rewards.inputs.settings import UNSET, Key, Loader, plain, required, word
@@ -48,24 +49,45 @@ Share = Annotated[float, BeforeValidator(_as_share), Field(ge=0, le=1)]
 
 class Generate(Section):
     count: PositiveInt
-    """How many problems the offline composer makes."""
+    """How many problems to make."""
+    families: list[str] = Field(default_factory=list)
+    """Draw from these families, or from `all`, and not from the composer."""
+    min_level: int = Field(default=LEVELS[0], ge=LEVELS[0], le=LEVELS[-1])
+    """The families' easiest level."""
+    max_level: int = Field(default=LEVELS[-1], ge=LEVELS[0], le=LEVELS[-1])
+    """Their hardest."""
     chapters: list[str] = Field(default_factory=list)
     """Each problem uses a formula from one of these. Any chapter unless set."""
     min_formulas: int = Field(default=1, ge=1, le=6)
     """The fewest formulas in a problem."""
     max_formulas: int = Field(default=6, ge=1, le=6)
     """The most."""
-    form: Literal["numeric", "choice", "mixed"] = "numeric"
-    """Numeric answers, multiple choice, or half of each."""
+    form: Literal["numeric", "choice", "symbolic", "mixed"] = "numeric"
+    """Numeric answers, multiple choice, formulas (with families), or a mix."""
     diagrams: Share = 0.0
     """The share of problems with a diagram."""
     split: Literal["train", "test", "all"] = "train"
-    """`train` and `test` share no set of formulas. A source that is `held_out` takes `test` unless set."""
+    """`train` and `test` share no structure. A source that is `held_out` takes `test` unless set."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.min_formulas > self.max_formulas:
             raise ValueError("min_formulas is above max_formulas. Lower it")
+        if self.min_level > self.max_level:
+            raise ValueError("min_level is above max_level. Lower it")
+        return self
+
+    @model_validator(mode="after")
+    def _of_one_generator(self) -> Self:
+        try:
+            families_named(self.families)
+        except InputError as error:
+            raise ValueError(str(error).rstrip(".")) from None
+        changed = self.model_dump(exclude_defaults=True).keys()
+        if self.families and changed & {"chapters", "min_formulas", "max_formulas"}:
+            raise ValueError("families do not go with chapters or a count of formulas. Leave one side out")
+        if not self.families and (changed & {"min_level", "max_level"} or self.form == "symbolic"):
+            raise ValueError("only families have levels and a symbolic form. Add families: [all]")
         return self
 
 

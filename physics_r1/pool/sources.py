@@ -68,7 +68,9 @@ def _imported(name: str, source: pool.Source, path: Path, figures: Path, folder:
 
 def _generated(name: str, wanted: pool.Generate, seed: int, figures: Path, folder: Path) -> Outcome:
     from data_gen.ipg.composer.compose import Composer
+    from data_gen.ipg.families import families_named
     from data_gen.ipg.formulas.library import load_library
+    from data_gen.ipg.posing.stream import FamilyStream
     from data_gen.ipg.request import Form, Request, Split
 
     library = load_library()
@@ -81,9 +83,12 @@ def _generated(name: str, wanted: pool.Generate, seed: int, figures: Path, folde
         diagrams=wanted.diagrams,
         split=Split(wanted.split),
     )
-    problems = []
+    problems, families = [], families_named(wanted.families)
+    levels = range(wanted.min_level, wanted.max_level + 1)
     with progress(f"Generating {name}", wanted.count) as advance:
-        for made in Composer(request, library, figures):
+        for made in (
+            FamilyStream(request, families, levels, figures) if families else Composer(request, library, figures)
+        ):
             if made.figure:
                 write_whole(Path(made.problem.images[0]), made.figure)
             problems.append(_named(name, made.problem))

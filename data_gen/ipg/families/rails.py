@@ -17,7 +17,7 @@ from data_gen.ipg.modelling.working import Number, Work
 from data_gen.ipg.rejection import Reason, Rejected
 
 # Rods, zones, branches, and the fewest and the most stretches with a drag.
-_LEVELS = {1: (1, 3, 2, 2, 2), 2: (1, 4, 3, 4, 5), 3: (2, 4, 2, 4, 6), 4: (2, 5, 3, 8, 11), 5: (3, 5, 3, 12, 18)}
+_LEVELS = {1: (1, 3, 3, 2, 2), 2: (1, 4, 3, 4, 5), 3: (2, 4, 2, 4, 6), 4: (2, 5, 3, 8, 11), 5: (3, 5, 3, 12, 18)}
 _SCALE, _GAUGE = 0.62, 2.9
 ALL_CONDUCT, NONE_CONDUCT, OTHER_WAY, ONE_SIGN, APART = (
     "every diode conducts",

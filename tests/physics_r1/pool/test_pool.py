@@ -208,6 +208,29 @@ def test_a_generated_benchmark_shares_no_set_of_formulas_with_generated_training
             build(*both, f"sources.{override}")
 
 
+def test_problems_of_a_family_that_differ_only_in_their_figures_are_no_copies(desk, build):
+    wanted = {"families": "circuits", "max_level": 1, "diagrams": 1, "count": 6}
+    both = [f"sources.{name}.generate.{key}={value}" for name in ("made", "exam") for key, value in wanted.items()]
+    build(*both, "sources.exam.held_out=true")
+    made = [line for line in desk.read("out/train.jsonl") if line["id"].startswith("made/")]
+    assert [(line["metadata"]["family"], line["metadata"]["level"]) for line in made] == [("circuits", 1)] * 6
+    assert len({line["problem"] for line in made}) < 6
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (["families=circuit"], "no family 'circuit'"),
+        (["form=symbolic"], "only families have"),
+        (["families=all", "chapters=optics"], "do not go with chapters"),
+        (["families=all", "min_level=4", "max_level=2"], "min_level is above"),
+    ],
+)
+def test_a_generated_source_is_of_the_composer_or_of_known_families(build, keys, message):
+    with pytest.raises(InputError, match=message):
+        build(*(f"sources.made.generate.{key}" for key in ("count=2", *keys)))
+
+
 def test_a_failed_build_leaves_the_earlier_pool_whole(desk, build, monkeypatch):
     def files():
         return {path: path.read_bytes() for path in Path("out").glob("[!.]*.*")}
