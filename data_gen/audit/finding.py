@@ -10,6 +10,7 @@ from data_gen.audit.evidence.embedding import Embedder
 from data_gen.audit.evidence.figures import FigureIndex, Figures
 from data_gen.audit.evidence.held_out import Entry, HeldOut, passages
 from data_gen.audit.evidence.signals import Signals, scores_of
+from data_gen.audit.evidence.structures import SAME_STRUCTURE, Structures
 from data_gen.audit.evidence.twins import CAPTION_WORDS, Copies, Twins
 from data_gen.audit.matches import Findings, Match, Progress, Stage, Sweep, Verdict
 from data_gen.audit.settings import AuditSettings
@@ -101,7 +102,7 @@ def default_findings(
     scored = _scored(entries, held_out, embedders, settings.review_at)
     worded = Sweep("containment", [], {"duplicate": terms.DUPLICATE_AT})
     combined = Sweep("score", [], {"duplicate": settings.duplicate_at, "review": settings.review_at})
-    matches = []
+    matches, structures = [], Structures(benchmark)
     for done, (entry, shares, (highest, families)) in enumerate(zip(entries, lexical, scored, strict=True), 1):
         worded.highest.append(max(shares.values(), default=0))
         combined.highest.append(highest)
@@ -116,8 +117,13 @@ def default_findings(
         for other in same:
             pairs.setdefault(other, {})["containment"] = 1.0
         twin = twins.get(entry.problem.id, {})
+        if shared := structures.shared(entry.problem):
+            twin = {shared: SAME_STRUCTURE, **twin}
         for other in twin:
             pairs.setdefault(other, {})
+        pairs = {
+            other: each for other, each in pairs.items() if other in same or not structures.differ(entry.problem, other)
+        }
         for other, scores in sorted(pairs.items(), key=lambda pair: (pair[0] not in same, *_rank(pair[1]), pair[0])):
             if ruled := ruling(Evidence(entry, by_id[other], other in same, twin.get(other), scores), settings):
                 matches.append(Match(entry.problem.id, other, name, ruled.stage, ruled.verdict, scores, ruled.reason))

@@ -8,6 +8,7 @@ from typing import Literal
 from data_gen.audit.evidence.figures import Figures
 from data_gen.audit.evidence.held_out import Entry, HeldOut, entry_of, sentences, statement_and_options
 from data_gen.audit.evidence.reading import read
+from data_gen.audit.evidence.structures import SAME_STRUCTURE, Structures
 from data_gen.audit.evidence.terms import DUPLICATE_AT, Containment
 from data_gen.audit.evidence.twins import CAPTION_WORDS, Copies, Twins
 from data_gen.problem import Problem
@@ -44,17 +45,20 @@ def lexical_matches(pool: Sequence[Problem], held_out: Sequence[Problem]) -> lis
     copies, twins = Copies(benchmark, figures), Twins(held_out, figures).of(pool)
     entries = [benchmark.without_template(entry_of(problem)) for problem in pool]
     near = Containment(benchmark).above([entry.reading.wording for entry in entries], DUPLICATE_AT)
-    matches = []
+    matches, structures = [], Structures(held_out)
     for entry, families in zip(entries, near, strict=True):
         name = entry.problem.id
+        own = [pair for pair in twins.get(name, {}).items() if not structures.differ(entry.problem, pair[0])]
         if same := copies.of(entry):
             matches.append(LexicalMatch(name, same[0].problem.id, "same", "the same text and numbers"))
-        elif name in twins:
-            other, reason = next(iter(twins[name].items()))
-            matches.append(LexicalMatch(name, other, "twin", reason))
+        elif own:
+            matches.append(LexicalMatch(name, own[0][0], "twin", own[0][1]))
+        elif shared := structures.shared(entry.problem):
+            matches.append(LexicalMatch(name, shared, "variant", SAME_STRUCTURE))
         else:
             ranked = sorted(families, key=lambda family: (-families[family], family))
             alike = [other for family in ranked for other in benchmark.nearest(family, entry)]
+            alike = [other for other in alike if not structures.differ(entry.problem, other.problem.id)]
             matches += _closest(entry, alike, figures)
     return matches
 

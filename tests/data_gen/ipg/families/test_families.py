@@ -9,6 +9,7 @@ from random import Random
 import pytest
 from PIL import Image
 
+from data_gen.audit import lexical_matches
 from data_gen.ipg.families import LEVELS, NAMES, family
 from data_gen.ipg.formulas.numerals import read_amount
 from data_gen.ipg.modelling.figure import Figure
@@ -93,6 +94,15 @@ def test_only_the_figure_and_the_twin_hold_the_layout(name, tmp_path):
 def test_even_the_first_level_has_structures_for_both_splits(name):
     assert split_of([sound(name, 1, split=Split.TEST).problem.metadata["structure"]]) is Split.TEST
     assert {split_of([fresh_problem(name, 1, seed).metadata["structure"]]) for seed in range(4)} == {Split.TRAIN}
+
+
+def test_the_leak_guard_goes_by_structure_and_not_by_the_shared_wording():
+    test = [sound(name, 1, split=Split.TEST).problem for name in ("wedges", "cycles", "pulleys")]
+    train = [fresh_problem(each.metadata["family"], 1, seed) for each in test for seed in range(3)]
+    assert not lexical_matches(train, test)
+    others = (sound("wedges", 1, split=Split.TEST, seed=seed).problem for seed in range(1, 40))
+    variant = next(each for each in others if each.metadata["structure"] == test[0].metadata["structure"])
+    assert [(match.eval_id, match.kind) for match in lexical_matches([variant], test)] == [(test[0].id, "variant")]
 
 
 def test_a_circuit_keeps_its_structure_when_relabelled_but_not_with_a_diode_turned():

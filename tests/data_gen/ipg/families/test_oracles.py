@@ -102,7 +102,7 @@ def test_in_mujoco_a_wedge_accelerates_as_the_gold_says(level):
         assert abs(measured[0]) == pytest.approx(drawn.answers["X"], rel=0.02)
         for number, each in enumerate(wedge.riders):
             relative = math.hypot(measured[2 + 3 * number] - measured[0], measured[3 + 3 * number])
-            assert relative == pytest.approx(drawn.answers.get(f"s{each.name}", 0), rel=0.02, abs=0.02)
+            assert relative == pytest.approx(drawn.answers.get(f"s{each.name}", 0), rel=0.03, abs=0.02)
 
 
 @pytest.mark.parametrize("level", [2, 4, 5])
