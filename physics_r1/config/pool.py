@@ -217,7 +217,7 @@ class PoolRecipe(Section):
         for (trained, one), (held, other) in permutations(splits.items(), 2):
             if trained in pooled and held not in pooled and (one == other or "all" in (one, other)):
                 raise ValueError(
-                    f"'{trained}' would be generated from the same structures or sets of formulas as the benchmark '{held}'. "
+                    f"'{trained}' would be generated from the same structures as the benchmark '{held}'. "
                     f"Set sources.{trained}.generate.split=train and sources.{held}.generate.split=test"
                 )
         if self.mix.by == "source" and (unknown := self.mix.shares.keys() - {*pooled}):
