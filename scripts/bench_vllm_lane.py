@@ -35,10 +35,14 @@ def reward(response, record):
     return float(zlib.crc32(record["problem"].encode()) % 2 and zlib.crc32(response.encode()) % 2)
 '''
 PROGRAM = """\
-import runpy, sys, time
+import functools, os, runpy, sys, time
 import physics_r1
 assert physics_r1.__file__.startswith(sys.argv.pop(1)), "another copy of the code is imported"
 time.perf_counter = getattr(time, sys.argv.pop(1))
+if os.path.exists(os.path.join(physics_r1.__path__[0], "rollouts", "driver.py")):
+    # It works in ticks. By the wall clock, a busy machine would give it many more for the same work.
+    from physics_r1.rollouts.driver import Driver
+    Driver.__init__ = functools.partialmethod(Driver.__init__, clock=time.perf_counter)
 runpy.run_module("physics_r1", run_name="__main__")
 """
 
@@ -96,9 +100,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("commit", nargs="?", default="5a643be")
     parser.add_argument("--steps", type=int, default=13)
-    parser.add_argument("--cpu-time", action="store_true", help="count the rank's CPU-seconds, for a busy machine")
+    parser.add_argument("--cpu-time", action="store_true", help="count the main thread's CPU time, for a busy machine")
     arguments = parser.parse_args()
-    clock, ratios = "process_time" if arguments.cpu_time else "perf_counter", {}
+    clock, ratios = "thread_time" if arguments.cpu_time else "perf_counter", {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary).resolve()
         old = unpack(arguments.commit, folder)
