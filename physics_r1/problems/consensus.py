@@ -154,7 +154,7 @@ class Agreement:
         if not clusters or clusters[0].total() <= passes:
             unit = tally.record.get("unit")
             return Consensus(tally.record["answer"], passes, answered, passes, unit) if passes else None
-        answer, count = next(iter(clusters[0])), clusters[0].total()
+        answer, count = re.sub(r"(?<=\d)\.$", "", next(iter(clusters[0]))), clusters[0].total()
         as_gold = _as_gold(answer, tally.record)
         found = Consensus(answer, count, answered, passes, as_gold["unit"])
         second = max((each.total() for each in clusters[1:] if each.keys().isdisjoint(clusters[0])), default=1)
