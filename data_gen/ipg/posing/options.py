@@ -12,6 +12,8 @@ from functools import cache
 from itertools import combinations, count
 from random import Random
 
+import numpy as np
+
 from data_gen.ipg.families import LEVELS
 from data_gen.ipg.formulas.numerals import write_number
 from data_gen.ipg.posing.answers import Drawn, apart
@@ -19,15 +21,20 @@ from data_gen.ipg.rejection import Reason, Rejected
 from data_gen.ipg.verifier import OPTION_FIGURES, OPTION_GAP
 
 SLIP, BOTH = "a numerical slip", "the errors of the other two wrong options, multiplied"
-_FARTHEST = 2.0
 _SURVEYED = 80
+_STEEPER = 2.5
+"""A smoothed sample makes the density too flat, which this power makes up for."""
 
 
 def options(right: float, traps: Mapping[str, float], rank: int, usual: list[float], random: Random) -> dict[str, str]:
     """The options as written, each with its mistake, shuffled. `rank` of them are smaller in size than the answer."""
-    near = [(name, value / right) for name, value in traps.items() if 1 / _FARTHEST < abs(value / right) < _FARTHEST]
+    if len(usual) < 8:
+        raise Rejected(Reason.CHOICES, "too little is known of this quantity's usual size")
+    spread, luck = float(np.std(usual)), random.random()
+    farthest = min(3, max(1.6, math.exp(0.55 * spread)))
+    near = [(name, value / right) for name, value in traps.items() if 1 / farthest < abs(value / right) < farthest]
     random.shuffle(near)
-    slips = [(SLIP, _FARTHEST ** (way * random.uniform(0.12, 1))) for way in (1, -1)]
+    slips = [(SLIP, farthest ** (way * random.uniform(0.12, 1))) for way in (1, -1)]
     for (first, a), (second, b) in [*combinations(near, 2), *((trap, slip) for trap in near for slip in slips)]:
         corners = {"": right, first: right * a, second: right * b, BOTH: right * a * b}
         written = {write_number(value, OPTION_FIGURES): mistake for mistake, value in corners.items()}
@@ -37,7 +44,7 @@ def options(right: float, traps: Mapping[str, float], rank: int, usual: list[flo
             # An exact answer is round more often than a product of mistakes is.
             and not any(f"{abs(value):.{OPTION_FIGURES - 1}e}"[OPTION_FIGURES] == "0" for value in corners.values())
             # Kept with this chance, each corner is as likely to be the answer, whatever sizes are usual.
-            and random.random() * _density(right, usual) < min(_density(value, usual) for value in corners.values())
+            and luck ** (1 / _STEEPER) * _density(right, usual) < min(_density(v, usual) for v in corners.values())
         ):
             return dict(random.sample(list(written.items()), 4))
     raise Rejected(Reason.CHOICES, "its traps make no fair set of options")
@@ -61,8 +68,6 @@ def usual_sizes(name: str) -> Mapping[str, list[float]]:
 def _density(value: float, usual: list[float]) -> float:
     """Zero beyond all that was seen, which keeps out a sine above 1 and an acceleration above g."""
     size = math.log(abs(value))
-    if len(usual) < 8 or not min(usual) < size < max(usual):
+    if not min(usual) < size < max(usual):
         return 0
-    mean = sum(usual) / len(usual)
-    width = 0.35 * math.sqrt(sum((each - mean) ** 2 for each in usual) / len(usual))
-    return sum(math.exp(-(((size - each) / width) ** 2) / 2) for each in usual)
+    return float(np.exp(-(((np.array(usual) - size) / (0.35 * np.std(usual))) ** 2) / 2).sum())
