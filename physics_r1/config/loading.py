@@ -87,6 +87,8 @@ class _Recipes(Loader[Recipe]):
         section, _, within = dotted.partition(".")
         if within and suggestion(section, ["reward"]):
             return f"Did you mean 'reward.{within}'?"
+        if dotted.lower().startswith("wandb"):
+            return "For W&B, set trackers=wandb, and wandb_project in the cluster file or WANDB_PROJECT in the shell."
         return super().hint(dotted, also)
 
     def parse(self, key: Key, text: str) -> Any:

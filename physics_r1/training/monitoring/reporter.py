@@ -1,10 +1,12 @@
 """Tells the user, the run's files and the trackers what the loop has done."""
 
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from accelerate.tracking import WandBTracker
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
@@ -48,12 +50,14 @@ class Reporter:
         self._ranks.once(lambda: self._records.rewind(step))
         self.validations = self._ranks.once(lambda: self._records.read("validation"))
         settings = {key: str(value) for key, value in flat_settings(self._recipe).items()}
-        folder = self._recipe.output_dir
-        options = {
-            "wandb": {"id": run_id, "resume": "allow", "name": Path(folder).name, "dir": folder},
-            "tensorboard": {"purge_step": step + 1},
-        }
-        self._ranks.accelerator.init_trackers("physics-r1", settings, options)
+        folder, accelerator = self._recipe.output_dir, self._ranks.accelerator
+        # accelerate gives all trackers one name, which is W&B's project and TensorBoard's folder.
+        project = os.environ.get("WANDB_PROJECT") or "physics-r1"
+        wandb = {"id": run_id, "resume": "allow", "name": Path(folder).name, "dir": folder}
+        accelerator.log_with = [
+            WandBTracker(project, **wandb) if str(each) == "wandb" else each for each in accelerator.log_with
+        ]
+        accelerator.init_trackers("physics-r1", settings, {"tensorboard": {"purge_step": step + 1}})
         self._task = self._bar.add_task("", total=self._recipe.steps, completed=step)
         self._bar.start()
 

@@ -135,6 +135,7 @@ def test_the_filter_looks_at_a_functions_rewards_unless_the_user_or_the_run_has_
     [
         ("mlflow.project", "The keys are: output_dir, seed"),
         ("mlflow.name", "The keys are: output_dir, seed"),
+        ("wandb.project", "For W&B, set trackers=wandb, and wandb_project in the cluster file"),
         ("epochs", "The keys are: output_dir, seed"),
         ("distributed.nodes", "The keys of distributed are: processes, zero"),
         ("sede", "Did you mean 'seed'"),
