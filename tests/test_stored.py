@@ -1,8 +1,9 @@
-"""What earlier releases stored still opens. `scripts/write_stored_samples.py` made the samples; never edit them."""
+"""What earlier releases stored still opens. `scripts/write_stored_*.py` made the samples; never edit them."""
 
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +11,45 @@ import pytest
 from evals import checker, desk  # noqa: F401
 from runs import read_lines, train
 from safetensors.torch import load_file
+from slurm_jobs import Job, require_slurm, slurm, until_ended
+from typer.testing import CliRunner
 
 from data_gen.errors import InputError
 from data_gen.problem import read_problems
+from physics_r1.cli import app
 from physics_r1.config import load_recipe
 from physics_r1.training.learner import Learner
 
 RECORDED_PLACE = re.compile(r"/tmp/study(-[\d.]+)?")
+STORED = Path(__file__).parent / "stored"
 
 
-@pytest.fixture(params=sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda folder: folder.name)
-def study(request, desk):  # noqa: F811
-    """The sample in the working folder, as if it had been made there."""
-    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+def with_a(name):
+    return [pytest.param(path.parent, id=path.parent.name) for path in sorted(STORED.glob(f"*/{name}"))]
+
+
+def unpack(*samples):
+    """Into the working folder, as if they had been made there."""
+    for sample in samples:
+        shutil.copytree(sample, ".", dirs_exist_ok=True, ignore=shutil.ignore_patterns("study"))
+    if (samples[-1] / "study").exists():
+        shutil.copytree(samples[-1] / "study", "study")
     for path in Path().rglob("*"):
-        if path.suffix in (".json", ".yaml") and "checkpoints" not in path.parts:
-            path.write_text(RECORDED_PLACE.sub(str(Path.cwd()), path.read_text()))
+        if path.suffix in (".json", ".yaml", ".sbatch") and "checkpoints" not in path.parts:
+            text = path.read_text().replace("/tmp/study/venv/bin/python", sys.executable)
+            path.write_text(RECORDED_PLACE.sub(str(Path.cwd()), text))
+
+
+@pytest.fixture(params=with_a("run"))
+def study(request, desk):  # noqa: F811
+    unpack(request.param)
+    return desk
+
+
+@pytest.fixture(params=with_a("study"))
+def sweep(request, desk):  # noqa: F811
+    """What `submit` left of two arms. They all began from the first sample's model and pool."""
+    unpack(STORED / "0.1", request.param)
     return desk
 
 
@@ -84,6 +108,34 @@ def test_an_eval_is_compared_tabulated_and_graded_again_to_the_same_score(study)
     assert f"{100 * stored['strict']:.1f}" in study.command("table", "eval")
     again = study.eval(benchmark="exam.jsonl", out="eval")
     assert (again["n"], again["strict"], again["counts"]) == (stored["n"], stored["strict"], stored["counts"])
+
+
+def test_a_study_has_its_status_and_its_table_and_takes_another_seed(sweep, monkeypatch):
+    arms = "binary", "dense"
+    evals = [Path(f"study/reward-{arm}_seed-1/evals/exam-step-1/summary.json") for arm in arms]
+    scores = [json.loads(file.read_text())["strict"] for file in evals]
+    monkeypatch.setattr("physics_r1.launch.slurm.receipts.listed_jobs", dict)  # Its jobs' ids may be in use again.
+    monkeypatch.setattr("physics_r1.launch.slurm.status.listed_jobs", lambda *options: {})
+    runs = json.loads(sweep.command("status", "study", "--json"))["runs"]
+    assert [(run["state"], run["evals"]["exam-step-1"]) for run in runs] == [("finished", each) for each in scores]
+    sweep.command("report", "study")
+    rows = {row["arm"]: row["accuracy"] for row in json.loads(Path("study/table.json").read_text())["rows"]}
+    assert [accuracy for name, accuracy in rows.items() if name.endswith(arms)] == pytest.approx(scores)
+
+    Path("cluster.yaml").write_text("gpus_per_node: 0")
+    words = "recipe.yaml --cluster cluster.yaml output_dir=study steps=1 --sweep reward=binary,dense --eval exam.jsonl"
+    said = CliRunner().invoke(app, ["submit", *words.split(), "--seeds", "1,2", "--dry-run"]).stderr
+    assert said.count("2 jobs, 2 finished already") == 2 and "\nerror" not in said, said
+
+
+@pytest.mark.slow
+def test_a_job_script_still_trains(sweep):
+    require_slurm()
+    run = Path("study/reward-dense_seed-1")
+    shutil.rmtree(run)
+    job = Job(slurm("sbatch", "--parsable", "--array=1", "study/job/job.sbatch") + "_1", run / "job")
+    until_ended([job])
+    assert [line["step"] for line in read_lines(run / "metrics.jsonl")] == [1] and "Finished." in job.log
 
 
 @pytest.mark.parametrize(

@@ -22,11 +22,17 @@ def slurm(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
 
-def until(condition, what):
-    deadline = time.monotonic() + 240
+def until(condition, what, pause=0.1):
+    deadline = time.monotonic() + 900
     while not condition():
         assert time.monotonic() < deadline, f"never came to pass: {what}"
-        time.sleep(0.1)
+        time.sleep(pause)
+
+
+def until_ended(jobs):
+    """One after the other, so that the patience is for each."""
+    for job in jobs:
+        until(lambda: not job.is_queued, f"{job.id} ends", 1)  # noqa: B023
 
 
 def submitted(output):
@@ -40,6 +46,11 @@ class Job:
 
     def field(self, name):
         return slurm("squeue", "-h", "-t", "all", "-j", self.id, "-O", f"{name}:40")
+
+    @property
+    def is_queued(self):
+        """Unlike `field`, this still answers once Slurm has forgotten the job."""
+        return self.id in slurm("squeue", "-h", "--array", "-o", "%i").split()
 
     @property
     def log(self):
