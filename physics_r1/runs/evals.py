@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from physics_r1.problems.benchmarks import named_source
-
 
 def eval_name(benchmark: str, step: int | None = None, best: bool = False) -> str:
     """`step` is the checkpoint's. For the `best` one it is the run's last, as a run that goes on may find a better."""
+    from physics_r1.problems.benchmarks import named_source  # `status` has no time to load every importer.
+
     source = named_source(benchmark)
     name = source.name if source else re.sub(r"[^\w.+-]+", "-", Path(benchmark).stem)[:64].strip("-.") or "benchmark"
     return name if step is None else f"{name}-{'best-of' if best else 'step'}-{step}"

@@ -84,11 +84,12 @@ def drop_pending(jobs: Sequence[str]) -> None:
             subprocess.run(command, capture_output=True, env=_environment(_filters("SCANCEL_")))
 
 
-def listed_jobs(timeout: float | None = None) -> dict[str, Listed] | None:
+def listed_jobs(timeout: float | None = None, only_mine: bool = False) -> dict[str, Listed] | None:
     """By id, all jobs that wait, run or have just ended. An array's tasks are `12_0`. None where there is no Slurm."""
     if not shutil.which("squeue"):
         return None
     command = ["squeue", "--noheader", "--all", "--array", "--states=all", "--format=%i %j\t%T\t%r"]
+    command += [f"--user={os.getuid()}"] * only_mine
     environment = _environment(_filters("SQUEUE_"))
     try:
         reply = subprocess.run(

@@ -77,8 +77,11 @@ def status_of(folder: Path) -> Status:
     """`folder` is a study, one of its runs, or a run by itself."""
     folder = Path(os.path.abspath(folder.expanduser()))  # noqa: PTH100 (Links stay as they are.)
     study, whole = _study_of(folder)
+    # Listing everybody's jobs takes seconds on a large cluster. A colleague's study needs it.
+    receipts = [file for run in study.runs for file in run.folder.glob("job/submitted.json")]
+    only_mine = all(file.stat().st_uid == os.getuid() for file in (study.folder, *receipts))
     try:
-        slurm, warning = listed_jobs(_PATIENCE_SECONDS), None
+        slurm, warning = listed_jobs(_PATIENCE_SECONDS, only_mine), None
     except RunError as error:
         slurm, warning = None, str(error)
     asked = _Asker(study, slurm)

@@ -176,6 +176,16 @@ def test_an_override_can_become_an_arm_and_an_arm_can_be_left_out_and_taken_in_a
     ]
 
 
+def test_a_rewards_weight_is_swept_like_any_key(pretend, submit):
+    jobs = submit("reward=dense --sweep reward.terms.format=0,0.1,0.3")
+    assert folders(pretend, jobs) == [f"reward.terms.format-{weight}" for weight in ("0", "0.1", "0.3")]
+    given = [recipe_of(pretend, job).reward for job in jobs]
+    assert given == [
+        load_recipe("tiny.yaml", ["reward=dense", f"reward.terms.format={each}"]).reward for each in (0, 0.1, 0.3)
+    ]
+    assert len(set(given)) == 3 and submit("reward=dense --sweep reward.terms.format=0.3,0.10,0") == []
+
+
 def test_a_queued_run_is_not_joined_by_seeds_with_other_settings(pretend, submit):
     submit("--seeds 1")
     with pytest.raises(InputError, match=r"Job 1_0 is already queued .* with other settings"):
@@ -230,6 +240,12 @@ def test_an_edited_file_is_refused_until_nothing_depends_on_the_old_one(project,
     for job in pretend.queue:
         pretend.end(job)
     assert len(read_problems(recipe_of(pretend, *submit("--seeds 1")).data.train)) == 2
+
+
+def test_a_named_validation_set_is_copied_too(project, pretend, submit):
+    [job] = submit("--seeds 1 data.validation_sets.quiz=quiz.jsonl")
+    copy = Path(recipe_of(pretend, job).data.validation_sets["quiz"])
+    assert copy.is_relative_to(project.run / "job") and read_problems(copy) == read_problems("quiz.jsonl")
 
 
 def test_a_seed_that_is_added_later_gets_the_commit_that_the_others_had(

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -47,7 +48,8 @@ def test_each_run_has_its_state_its_progress_and_its_time_left(project, study, p
     reply = project.command("status", study, python=["-X", "importtime"])
     assert re.search(r"seed-1 +running +2_0 +6/10 +60.0% +25.0% +1 h 20 min", reply.stdout)
     assert re.search(r"report +pending \(Priority\) +6", reply.stdout)
-    assert not re.search(r"\| +(torch|numpy|transformers|lark|jinja2|huggingface_hub)$", reply.stderr, re.MULTILINE)
+    heavy = "torch|numpy|transformers|lark|jinja2|huggingface_hub|data_gen.sources"
+    assert not re.search(rf"\| +({heavy})$", reply.stderr, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +108,15 @@ def test_the_command_works_from_any_folder_and_is_withheld_where_it_would_not_he
     assert "seed-3: It will not start by itself: PartitionTimeLimit" in shown
     shown = desk.command("status", "seed-2")
     assert "seed-2: Every group was wrong." in shown and "To continue" not in shown
+
+
+def test_only_a_colleagues_study_makes_slurm_list_everybodys_jobs(project, study, status, monkeypatch):
+    project.program("squeue", 'echo "$*" >>asked')
+    mine = os.getuid()
+    status(study)
+    monkeypatch.setattr(os, "getuid", lambda: mine + 1)
+    status(study)
+    assert [re.findall(r"--user=(\d+)", line) for line in Path("asked").read_text().splitlines()] == [[str(mine)], []]
 
 
 def test_without_slurm_the_files_say_what_they_can(project, study, pretend, status, monkeypatch):
