@@ -70,11 +70,11 @@ def check_study_pool(recipe: PoolRecipe, runs: Sequence[Recipe], cluster: Cluste
 
 def is_built(recipe: PoolRecipe) -> bool:
     """Whether `pool` would leave the pool as it is. It uses no network."""
-    plan = Plan(recipe)
-    sources = [local_copy(name, each) for name, each in recipe.sources.items() if each.path]
-    benchmarks = [copy or cached_file(name) for name, copy in map(name_and_copy, recipe.audit.against)]
-    with suppress(Unfinished, OSError, ValueError, KeyError, TypeError):
+    with suppress(Unfinished, InputError, OSError, ValueError, KeyError, TypeError):  # The checks name what is wrong.
+        plan = Plan(recipe)
         manifest = json.loads((plan.folder / "manifest.json").read_bytes())
+        sources = [local_copy(name, each) for name, each in recipe.sources.items() if each.path]
+        benchmarks = [copy or cached_file(name) for name, copy in map(name_and_copy, recipe.audit.against)]
         whole = all(file_hash(plan.folder / name) == file["sha256"] for name, file in manifest["files"].items())
         if whole and all([*sources, *benchmarks]) and manifest["recipe"]["split"] == recipe.split.model_dump():
             return [done.sha256 for done in plan.run(read_only=True)] == [each["sha256"] for each in manifest["stages"]]

@@ -41,7 +41,9 @@ def test_every_link_of_a_pool_leads_to_a_page(pool, view):
     assert crawl(view(pool)) >= {"/pool", "/first", "/problems", "/problem", "/figure", "/pairs", "/decisions"}
 
 
-@pytest.mark.parametrize("stored", sorted(Path(__file__).parents[2].glob("stored/*")), ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).parents[2].glob("stored/[0-9]*")), ids=lambda folder: folder.name
+)
 def test_what_an_earlier_release_stored_opens_and_is_left_as_it_was(stored, desk, view):
     shutil.copytree(stored, "old")
     before = {path: path.stat().st_mtime_ns for path in Path("old").rglob("*")}
