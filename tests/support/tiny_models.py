@@ -178,6 +178,8 @@ FAMILIES = {
     ),
     "gemma3": save_gemma3,
 }
+NEWER_FAMILIES = [name for name in FAMILIES if name not in ("llama", "qwen3_vl")]
+"""All other tests use those two."""
 TEXT_MODELS = {
     "gemma3_text": {"sliding_window": 12, "layer_types": ["sliding_attention", "full_attention"]},
     "qwen3_5_text": _LINEAR,

@@ -11,6 +11,8 @@ from packaging.version import Version
 
 from data_gen.errors import InputError
 from physics_r1.config import Recipe
+from physics_r1.model.architecture import known_config
+from physics_r1.model.families import family_of
 from physics_r1.sampling.vllm.secret import VARIABLE
 
 INTAKE = "physics_r1.sampling.vllm.intake.WeightIntake"
@@ -78,7 +80,13 @@ def engine_options(recipe: Recipe, **defaults: Any) -> dict[str, Any]:
     chosen = {name.replace("-", "_"): value for name, value in recipe.sampler.engine_options.items()}
     for name in sorted(chosen.keys() & _DECIDED_ELSEWHERE.keys()):
         raise InputError(f"sampler.engine_options.{name} cannot be set. {_DECIDED_ELSEWHERE[name]}.")
-    return options | defaults | chosen
+    options |= defaults | chosen
+    if options["dtype"] == "float32" and family_of(known_config(recipe.model) or {}).recurrence:
+        raise InputError(
+            f"vLLM cannot run the linear attention of {recipe.model.name} in float32. "
+            "Set model.dtype=bfloat16, or sampler.kind=transformers."
+        )
+    return options
 
 
 def compilation_options() -> dict[str, Any]:

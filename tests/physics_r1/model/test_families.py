@@ -7,7 +7,7 @@ import torch
 from plain_model import check_against_plain, own_log_probs, sampler_differences
 from runs import Parts, read_lines, tiny_recipe, train, write_pool
 from safetensors.torch import load_file
-from tiny_models import FAMILIES, TEXT_MODELS
+from tiny_models import FAMILIES, NEWER_FAMILIES, TEXT_MODELS
 
 from physics_r1.config import schema
 from physics_r1.model.architecture import read_architecture
@@ -18,7 +18,7 @@ from physics_r1.sampling.protocol import Request
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 from physics_r1.training.policy import attention
 
-ROUNDING = 2e-5
+ROUNDING, BFLOAT16_ROUNDING = 2e-5, 0.1
 SHORT = "prompt.instruction=Box it."
 GEMMA4 = {"sliding_window": 12, "global_head_dim": 32, "hidden_size_per_layer_input": 0}
 each_family = pytest.mark.parametrize("family", FAMILIES)
@@ -31,7 +31,7 @@ def recipe_for(family, family_model, folder, *overrides):
 
 def sampler_gap(parts, tokens=50):
     """The largest difference from the trainer, over unlike prompts, begun responses, and rows that fork and end."""
-    sampler = TransformersSampler(parts.policy.model, parts.builder, torch.float32, 64)
+    sampler = TransformersSampler(parts.policy.model, parts.builder, parts.policy.dtype, 64)
     requests = [
         Request(parts.pool.prompt(name), 3, tokens - 9 * n, 0.9, n, begun=range(40, 40 + begun))
         for n, (name, begun) in enumerate([("p0", 0), ("p1", 0), ("p2", 1), ("p3", 20)])
@@ -52,6 +52,15 @@ def test_packed_rows_and_the_sampler_give_the_models_own_log_probs(family, famil
     gap = sampler_gap(parts)
     print(f"{family}: log-probs {log_probs:.0e}, gradients {gradients:.0e}, sampler {gap:.0e}")
     assert gap < ROUNDING
+
+
+@pytest.mark.parametrize("family", NEWER_FAMILIES)
+def test_so_do_they_in_bfloat16_which_a_gpu_takes(family, family_model, tmp_path):
+    """The weights stay in float32, so every layer must work under autocast."""
+    parts = Parts(recipe_for(family, family_model, tmp_path, "model.dtype=bfloat16"))
+    errors = *check_against_plain(parts, BFLOAT16_ROUNDING), sampler_gap(parts, 30)
+    print(family, errors)
+    assert ROUNDING < min(errors) and max(errors) < BFLOAT16_ROUNDING
 
 
 @pytest.mark.parametrize("kind", TEXT_MODELS)
@@ -80,7 +89,7 @@ def test_an_unknown_family_takes_the_plain_path_and_says_what_it_costs(kind, set
 
 
 @pytest.mark.parametrize("rank", [0, 4], ids=["whole", "lora"])
-@pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"llama", "qwen3_vl"}))
+@pytest.mark.parametrize("family", NEWER_FAMILIES)
 def test_a_run_resumes_and_exports_what_it_trained(family, rank, family_model, tmp_path):
     settings = f"model.lora_rank={rank}", "algorithm.filter=none", "algorithm.entropy=0.1", "rollout.prompts=2"
     recipe = recipe_for(family, family_model, tmp_path, *settings, "rollout.group_size=4")

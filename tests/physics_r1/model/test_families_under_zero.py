@@ -7,7 +7,7 @@ import torch
 from plain_model import own_log_probs
 from ranks_gradient import update_gradient
 from runs import Parts, relative_error, tiny_recipe, write_pool
-from tiny_models import FAMILIES
+from tiny_models import NEWER_FAMILIES
 from vllm_processes import run_ranks
 
 from physics_r1.config import load_recipe, recipe_text, schema
@@ -16,8 +16,7 @@ from physics_r1.model.loading import load_model
 pytestmark = pytest.mark.slow
 pytest.importorskip("deepspeed", reason="needs the deepspeed extra")
 
-NEWER = [family for family in FAMILIES if family not in ("llama", "qwen3_vl")]
-CASES = [f"{family}-{set_up}" for family in NEWER for set_up in ("3-whole", "2-lora")]
+CASES = [f"{family}-{set_up}" for family in NEWER_FAMILIES for set_up in ("3-whole", "2-lora")]
 CASES += ["qwen3_5_moe-2-whole", "qwen3_5_moe-3-lora"]  # It has both a recurrence and experts.
 SETTINGS = "prompt.instruction=Box it.", "optimizer.updates=1", "model.gradient_checkpointing=true"
 

@@ -10,7 +10,9 @@ from runs import tiny_recipe, train, write_pool
 from tiny_models import save_text_model, tokenizer
 
 from data_gen.errors import InputError
+from physics_r1.config import load_recipe
 from physics_r1.launch.checks.sources import check_sources
+from physics_r1.sampling.vllm.engine_options import engine_options
 from physics_r1.training.policy import recurrence
 
 
@@ -64,6 +66,12 @@ def test_a_missing_or_refusing_template(text_model, tmp_path, template, cause):
     file = edited(text_model, tmp_path) / "chat_template.jinja"
     file.write_text(template) if template else file.unlink()
     assert_refused(file.parent, tmp_path, cause)
+
+
+def test_linear_attention_in_a_float32_engine():
+    assert engine_options(load_recipe("qwen3.5-9b"))["dtype"] == "bfloat16"
+    with pytest.raises(InputError, match=r"linear attention of Qwen/Qwen3\.5-9B in float32"):
+        engine_options(load_recipe("qwen3.5-9b", ["model.dtype=float32"]))
 
 
 def test_figures_for_a_text_model(text_model, tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 from runs import tiny_recipe, write_pool
 from sampler_contract import ROUNDING
-from tiny_models import FAMILIES
+from tiny_models import NEWER_FAMILIES
 from vllm_processes import run_ranks, small_engine
 
 from physics_r1.config import recipe_text
@@ -13,8 +13,7 @@ from physics_r1.config import recipe_text
 pytestmark = pytest.mark.vllm
 
 RANKS = {"whole": 0, "lora": 4}
-CASES = [f"{family}-{kind}" for family in FAMILIES if family not in ("llama", "qwen3_vl") for kind in RANKS]
-"""test_colocated.py has those two."""
+CASES = [f"{family}-{kind}" for family in NEWER_FAMILIES for kind in RANKS]
 
 
 def dtype_of(case):
