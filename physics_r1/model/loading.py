@@ -112,9 +112,9 @@ def write_model(model: Any, processor: Any, folder: Path, **options: Any) -> Non
         path.chmod(folder.stat().st_mode & 0o666)
 
 
-def as_published(family: Family, name: str, weight: torch.Tensor) -> torch.Tensor:
-    """A view of it with its axes as in the published files."""
-    return weight.mT if name.endswith(family.transposed) else weight
+def as_published(family: Family, name: str, weight: torch.Tensor) -> tuple[str, torch.Tensor]:
+    """Its name as vLLM takes it, and a view of it with its axes as in the published files."""
+    return name.replace(*family.renamed, 1), weight.mT if name.endswith(family.transposed) else weight
 
 
 def model_family(model: Any) -> Family:
@@ -192,7 +192,7 @@ def _no_writer(config: Any) -> str | None:
 
 def _for_file(family: Family, name: str, weight: torch.Tensor) -> torch.Tensor:
     """transformers knows the order of axes by the shape, so a square weight has to stay as it is."""
-    published = as_published(family, name, weight)
+    _, published = as_published(family, name, weight)
     return weight if published.shape == weight.shape else published.contiguous()
 
 

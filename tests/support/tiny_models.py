@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
@@ -140,6 +141,9 @@ def save_gemma3(folder: Path) -> Path:
         embeddings[:, 0] = 0.4
         embeddings[words.convert_tokens_to_ids([*ANSWERS, "<|im_end|>"]), 0] = 1.1
     model.save_pretrained(folder)
+    # The published files name the tower so, and vLLM reads no other.
+    file, tower = folder / "model.safetensors", ("vision_tower.", "vision_tower.vision_model.")
+    save_file({name.replace(*tower): weight.clone() for name, weight in load_file(file).items()}, file)
     images = transformers.Gemma3ImageProcessor(size={"height": 64, "width": 64})
     transformers.Gemma3Processor(images, words, words.chat_template, image_seq_length=16).save_pretrained(folder)
     return folder

@@ -133,6 +133,8 @@ class Family:
     """The names of linear layers in the language model that take no adapter."""
     transposed: tuple[str, ...] = ()
     """The names of weights whose last two axes are swapped in published files, and so in what vLLM takes."""
+    renamed: tuple[str, str] = ("", "")
+    """The start of some weights' names in transformers' model, and what vLLM takes in its place."""
 
     layer: Callable[[Config, int], tuple[Block, Block]] = _plain_layer
     """The sizes of a layer, from the language model's config and the layer's index."""

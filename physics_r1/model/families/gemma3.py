@@ -37,6 +37,7 @@ FAMILY = Family(
     ("gemma3", "gemma3_text"),
     figures_both_ways=True,
     keeps_figures=True,
+    renamed=("model.vision_tower.", "model.vision_tower.vision_model."),
     layer=_layer,
     tower=_tower,
     defaults=_DEFAULTS,

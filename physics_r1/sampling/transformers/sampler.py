@@ -109,9 +109,9 @@ class TransformersSampler:
     def publish(self, weights: Weights, version: int) -> None:
         self._version, self.routes = version, []
         if self._is_copy:
-            own = self._model.state_dict()
+            own = dict(as_published(self._family, *each) for each in self._model.state_dict().items())
             for name, tensor in weights.named_tensors():
-                as_published(self._family, name, own[name]).copy_(tensor)
+                own[name].copy_(tensor)
 
     def loads(self) -> list[Load]:
         running = int(self._batch.wanted.sum()) if self._batch else 0

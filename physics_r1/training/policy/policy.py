@@ -175,7 +175,8 @@ class Policy:
 
     def named_tensors(self) -> Iterator[tuple[str, Tensor]]:
         for name, tensor in self._whole(self.model, trained_only=False):
-            yield name, as_published(self.family, name, tensor).contiguous()
+            published_name, view = as_published(self.family, name, tensor)
+            yield published_name, view.contiguous()
         yield from self._stored_buffers(self.model).items()
 
     def save(self, folder: Path) -> None:

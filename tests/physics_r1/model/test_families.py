@@ -60,7 +60,7 @@ def test_so_do_they_in_bfloat16_which_a_gpu_takes(family, family_model, tmp_path
     parts = Parts(recipe_for(family, family_model, tmp_path, "model.dtype=bfloat16"))
     errors = *check_against_plain(parts, BFLOAT16_ROUNDING), sampler_gap(parts, 30)
     print(family, errors)
-    assert ROUNDING < min(errors) and max(errors) < BFLOAT16_ROUNDING
+    assert min(errors) > ROUNDING and max(errors) < BFLOAT16_ROUNDING
 
 
 @pytest.mark.parametrize("kind", TEXT_MODELS)
@@ -127,6 +127,13 @@ def test_experts_are_saved_and_published_with_their_axes_as_vllm_reads_them(fami
     own = policy.model.get_parameter(name)
     for weights in load_file(tmp_path / "saved" / "model.safetensors"), dict(policy.named_tensors()):
         assert weights[name].shape == (4, 64, 192) and torch.equal(weights[name], own.mT)
+
+
+def test_gemmas_tower_is_saved_and_published_with_its_names_as_vllm_reads_them(family_model, tmp_path):
+    policy = Parts(recipe_for("gemma3", family_model, tmp_path)).policy
+    policy.save(tmp_path / "saved")
+    for weights in load_file(tmp_path / "saved" / "model.safetensors"), dict(policy.named_tensors()):
+        assert {"vision_tower.vision_model." in name for name in weights if "vision_tower" in name} == {True}
 
 
 def test_the_routing_gap_counts_the_experts_that_differ(family_model, tmp_path):
