@@ -9,15 +9,18 @@ import sys
 import traceback
 from pathlib import Path
 
+import torch
 from plain_model import sampler_differences
 from runs import Parts
 from sampler_probe import update
+from vllm_processes import cpu_build
 
 from physics_r1.config import load_recipe
 from physics_r1.model.loading import load_config
 from physics_r1.sampling.blocking import sample
 from physics_r1.sampling.protocol import Request
 from physics_r1.sampling.vllm.colocated import ColocatedSampler, _import_vllm
+from physics_r1.training.policy import packing
 
 _BEGUN = list(range(40, 70))
 
@@ -31,6 +34,8 @@ def measure(recipe):
     parts = Parts(recipe)
     sampler = ColocatedSampler(recipe, parts.builder, parts.ranks, seed=0)
     parts.builder.stop_ids = []
+    if cpu_build():  # Its attention lets no token of a figure see a later one, as Gemma's do.
+        packing._rest_of_figure = lambda in_figure: 0 * in_figure
     prompts, temperature = [parts.pool.prompt(name) for name in parts.pool.ids[:2]], recipe.rollout.temperature
     requests = [Request(prompt, 2, 16, temperature, 0, begun=begun) for prompt in prompts for begun in ([], _BEGUN)]
     figures, groups = {"gaps": [], "stale_gaps": []}, None
@@ -58,6 +63,8 @@ def _write_figures(path):
 
 
 def main(folder):
+    # With these instructions, linear attention expects packed weights, and the lane's plugin leaves them plain.
+    torch.cpu._is_avx512_bf16_supported = lambda: False
     _import_vllm()
     import vllm.plugins
 

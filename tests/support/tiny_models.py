@@ -166,7 +166,9 @@ _PLACES = {"num_position_embeddings": 64}
 FAMILIES = {
     "llama": save_text_model,
     "qwen3_vl": save_qwen3_vl,
-    "qwen3_vl_moe": partial(save_qwen3_vl, kind="qwen3_vl_moe", text=_EXPERTS),
+    "qwen3_vl_moe": partial(
+        save_qwen3_vl, kind="qwen3_vl_moe", text=_EXPERTS | {"norm_topk_prob": True}
+    ),  # As published.
     "qwen2_5_vl": partial(
         save_qwen3_vl,
         kind="qwen2_5_vl",

@@ -17,6 +17,7 @@ FAULTS = ("the update is dropped", "the last layer is not written")
 
 def register():
     from vllm.model_executor.layers import utils
+    from vllm.model_executor.layers.fused_moe.unquantized_fused_moe_method import UnquantizedFusedMoEMethod as Experts
     from vllm.v1.worker.cpu_worker import CPUWorker
 
     utils.dispatch_cpu_unquantized_gemm = plain_linear
@@ -25,6 +26,7 @@ def register():
     if not hasattr(CPUWorker.add_lora, "planted"):  # vLLM may load a plugin more than once.
         CPUWorker.add_lora = faulty(CPUWorker.add_lora, without_last_adapter_layer)
         CPUWorker.reload_weights = faulty(CPUWorker.reload_weights, without_last_layer)
+        Experts.process_weights_after_loading = packing_each_time(Experts.process_weights_after_loading)
 
 
 def faulty(load, in_part):
@@ -59,6 +61,16 @@ def without_last_adapter_layer(worker, load):
 def plain_linear(layer, remove_weight):
     """The original packs each weight into a kernel's private buffer, which no later update reaches."""
     layer.cpu_linear = torch.nn.functional.linear
+
+
+def packing_each_time(process):
+    """The original puts only the first weights of experts in the order that the CPU's kernel reads."""
+
+    def as_at_first(method, layer):
+        method.moe_kernel = None
+        process(method, layer)
+
+    return as_at_first
 
 
 def sleep(worker, level=1):

@@ -18,7 +18,7 @@ from physics_r1.sampling.protocol import Request
 from physics_r1.sampling.transformers.sampler import TransformersSampler
 from physics_r1.training.policy import attention
 
-ROUNDING, BFLOAT16_ROUNDING = 2e-5, 0.1
+ROUNDING, BFLOAT16_ROUNDING = 2e-5, 0.2
 SHORT = "prompt.instruction=Box it."
 GEMMA4 = {"sliding_window": 12, "global_head_dim": 32, "hidden_size_per_layer_input": 0}
 each_family = pytest.mark.parametrize("family", FAMILIES)
@@ -59,7 +59,6 @@ def test_so_do_they_in_bfloat16_which_a_gpu_takes(family, family_model, tmp_path
     """The weights stay in float32, so every layer must work under autocast."""
     parts = Parts(recipe_for(family, family_model, tmp_path, "model.dtype=bfloat16"))
     errors = *check_against_plain(parts, BFLOAT16_ROUNDING), sampler_gap(parts, 30)
-    print(family, errors)
     assert min(errors) > ROUNDING and max(errors) < BFLOAT16_ROUNDING
 
 

@@ -6,7 +6,7 @@ import pytest
 from runs import tiny_recipe, write_pool
 from sampler_contract import ROUNDING
 from tiny_models import NEWER_FAMILIES
-from vllm_processes import run_ranks, small_engine
+from vllm_processes import cpu_build, run_ranks, small_engine
 
 from physics_r1.config import recipe_text
 
@@ -14,6 +14,8 @@ pytestmark = pytest.mark.vllm
 
 RANKS = {"whole": 0, "lora": 4}
 CASES = [f"{family}-{kind}" for family in NEWER_FAMILIES for kind in RANKS]
+if cpu_build():  # With any adapter, it takes a GPU's kernel for the experts.
+    CASES = [case for case in CASES if not case.endswith("moe-lora")]
 
 
 def dtype_of(case):
