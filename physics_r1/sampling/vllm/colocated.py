@@ -1,5 +1,6 @@
 """vLLM in the training process. It has the GPU's memory while it samples, and gives it back for the update."""
 
+import atexit
 import gc
 import hashlib
 import logging
@@ -7,7 +8,7 @@ import os
 import random
 import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -72,6 +73,9 @@ class ColocatedSampler:
             self._engine = _start_engine(recipe, ranks, engine_seed, growth)
         # Requests go straight to the engine's core. The layer above it spends ten times as long on each token.
         self._core = self._engine.engine_core
+        # Or the engine would shut down whenever it is collected, and destroy the trainer's process groups.
+        self._core._finalizer.detach()
+        atexit.register(_shut_down, self._core.engine_core)
         self._scheduler = self._core.engine_core.scheduler
         self._awake = True
         self.sleep()
@@ -285,6 +289,11 @@ def _start_engine(recipe: Recipe, ranks: Ranks, seed: int, growth: int) -> Any:
             f"{_NAME} could not start: {error}\nIts memory is sampler.gpu_memory ({share}), its max_model_len is "
             "prompt.max_tokens + rollout.max_tokens, and sampler.engine_options sets the rest."
         ) from None
+
+
+def _shut_down(core: Any) -> None:
+    with suppress(ValueError):  # Its last step is to destroy process groups, which the run may have done already.
+        core.shutdown()
 
 
 def _gpu_defaults(recipe: Recipe, ranks: int, growth: int) -> dict[str, Any]:

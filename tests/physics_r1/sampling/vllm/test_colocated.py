@@ -103,12 +103,13 @@ def test_a_run_trains_on_the_engines_rollouts(probe_model, tmp_path, overrides):
 def test_a_run_with_partial_rollouts_probing_and_a_thinking_budget(probe_model, tmp_path):
     recipe = write_recipe(probe_model, tmp_path)
     (tmp_path / "length.py").write_text(
-        "def reward(response, record):\n    return len(response) / 100 * bool(record['images'])\n"
+        "def reward(response, record):\n    return len(response) / 100 * ('images' in record)\n"
     )
     rollout = "staleness=1", "probe=2", "thinking_budget=4", "max_tokens=48", "temperature=1.5", "revisit=1"
     steps, versions = train_and_watch(
         recipe, "sampler.kind=vllm", "model.lora_rank=4", "steps=4", *(f"rollout.{each}" for each in rollout)
     )
+    assert "Traceback" not in (tmp_path / "ranks.log").read_text()
     print(f"\nPartial rollouts: {[(step['carried_tokens'], step['logprob_gap']) for step in steps]}")
     assert all(step["carried_tokens"] for step in steps[:-1]) and all(step["stale_groups"] for step in steps[1:])
     assert all(step["logprob_gap"] < ROUNDING["float32"] for step in steps)
