@@ -1,7 +1,7 @@
 """Wrong options: the results of two typical mistakes, and of both together.
 
 Were each option one mistake away from the answer, a policy could pick the one at the hub without any physics. The four
-corners of a square have no hub.
+corners of a square have no hub. Squares are drawn so that each corner is as likely to be the answer, whatever its size.
 """
 
 import math
@@ -9,15 +9,17 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import combinations, product
+from itertools import combinations
 from random import Random
 
+from data_gen.ipg.bounds import bounds
 from data_gen.ipg.formulas.equation import Equation, equation
 from data_gen.ipg.formulas.expression import Values
 from data_gen.ipg.formulas.numerals import Amount, amount
 from data_gen.ipg.formulas.units import read_unit
 from data_gen.ipg.program import Line, Program, line_name
 from data_gen.ipg.rejection import Reason, Rejected
+from data_gen.ipg.sizes import Sizes
 from data_gen.ipg.verifier import OPTION_FIGURES, OPTION_GAP
 
 _MISREMEMBERED = (
@@ -37,7 +39,15 @@ _MISREMEMBERED = (
     (" - ", " + ", "a wrong sign"),
     (r" \+ ", " - ", "a wrong sign"),
 )
-_MOST_TRIED = 8
+_SLIP_SHARE = 0.15
+"""The weight of the slips on one side of the answer, against 1 for the typical mistakes there."""
+_REMEMBERED = 30
+_TILT = 1.4
+"""For each option more usual than the answer. Such squares are scarce, and `Question.keeps` cannot make up for it all.
+
+`scripts/check_options.py` shows whether it fits: picking the usual size should score no more than chance.
+"""
+_SLIPS = (1.1, 1.2, 1.35, 1.5)
 _FARTHEST = 4.2
 """The largest ratio of an option to the answer: a factor of two, twice."""
 
@@ -55,34 +65,72 @@ class _Mistake:
         return _Mistake(name, *changes, self.factor * other.factor)
 
 
+@dataclass
+class Question:
+    """What the composer remembers of one scene's problems with one unknown, to keep their options fair."""
+
+    usual: Sizes
+    rank: int
+    """How many options lie under the next answer. It holds until a problem can meet it, so all ranks are as common."""
+    _weights: list[list[float]] = field(default_factory=list)
+
+    def keeps(self, weights: list[float], random: Random) -> bool:
+        """`weights` are those of a problem's squares, by rank. One with less than is usual is kept less often."""
+        self._weights = [*self._weights[-_REMEMBERED:], weights]
+        mean = math.fsum(each[self.rank] for each in self._weights) / len(self._weights)
+        return random.random() * mean < weights[self.rank]
+
+
 def distractors(
-    program: Program, givens: Mapping[str, Amount], values: Values, unit: str, random: Random
+    program: Program, givens: Mapping[str, Amount], values: Values, unit: str, question: Question | None, random: Random
 ) -> list[tuple[Amount, str]]:
     """Three options, each with its mistake."""
     scale = read_unit(unit)
     right = scale.from_si(values[program.answer])
 
-    def outcome(mistake: _Mistake) -> float:
-        """NaN for an option that is absurd on its face, and could be struck out without any working."""
-        number = scale.from_si(_rerun(program, values, mistake)) * mistake.factor
-        near = 1 / _FARTHEST < number / right < _FARTHEST and _apart(number, right)
-        return number if near and _conceivable(program, givens, values, scale.to_si(number)) else math.nan
+    def chance(number: float) -> float:
+        """How likely a number is as the answer. An exact answer is round more often than a mistake's result is."""
+        return 1 if not question else 0 if _is_round(number) else question.usual.density(number)
 
-    mistakes = list(_mistakes(program, givens, values))
-    random.shuffle(mistakes)
-    # Where the working offers too few mistakes, slips stand in.
-    slips = [_Mistake("a numerical slip", factor=random.uniform(1.1, 1.6) ** way) for way in (1, -1) * 4]
-    typical, others = ([(each, n) for each in some if not math.isnan(n := outcome(each))] for some in (mistakes, slips))
-    typical = typical[:_MOST_TRIED]
-    pairs = [*combinations(typical, 2), *product(typical, others), *combinations(others, 2)]
-    # Left to chance, the answer would mostly be a middle value, and a policy would learn that.
-    for below in random.sample(range(4), 4):
-        for (first, a), (second, b) in pairs:
-            if 0 <= below - (a < right) - (b < right) <= 1 and _apart(a, b):
-                c = outcome(both := first.then(second))
-                if _apart(a, c) and _apart(b, c) and sum(n < right for n in (a, b, c)) == below:
-                    chosen = ((a, first), (b, second), (c, both))
-                    return [(amount(number, unit, OPTION_FIGURES), mistake.name) for number, mistake in chosen]
+    if not (own := chance(right)):
+        raise Rejected(Reason.CHOICES, "the answer would stand out among any options")
+    low, high = map(scale.from_si, bounds(program, givens, values[program.answer], unit, _FARTHEST))
+
+    def outcome(mistake: _Mistake) -> float:
+        number = scale.from_si(_rerun(program, values, mistake)) * mistake.factor
+        return number if 1 / _FARTHEST < number / right < _FARTHEST and _apart(number, right) else math.nan
+
+    def believable(number: float) -> bool:
+        return low < number < high and chance(number) > 0 and _conceivable(program, values, scale.to_si(number))
+
+    slips = [
+        _Mistake("a numerical slip", factor=(size * random.uniform(1, 1.12)) ** way)
+        for size in _SLIPS
+        for way in (1, -1)
+    ]
+    # Mistakes that raise the answer weigh as much as those that lower it.
+    singles = []
+    for mistakes, share in ((_mistakes(program, givens, values), 1), (slips, _SLIP_SHARE)):
+        results = [(each, outcome(each)) for each in mistakes]
+        for side in ([each for each in results if each[1] < right], [each for each in results if each[1] > right]):
+            singles += [(mistake, n, share / len(side), chance(n)) for mistake, n in side if believable(n)]
+    # Weighted by its least usual corner, a square is as likely to be drawn from any of the four.
+    squares: list[list[tuple[float, _Mistake, float, _Mistake, float]]] = [[], [], [], []]
+    for (first, a, one, at_a), (second, b, other, at_b) in combinations(singles, 2):
+        c = a * b / right
+        if low < c < high and _apart(a, b) and _apart(c, right) and (at_c := chance(c)):
+            fairness = min(own, at_a, at_b, at_c) / own * _TILT ** sum(each > own for each in (at_a, at_b, at_c))
+            squares[sum(n < right for n in (a, b, c))].append((one * other * fairness, first, a, second, b))
+    if question and not question.keeps([sum(square[0] for square in each) for each in squares], random):
+        raise Rejected(Reason.CHOICES, "its options would hint at the answer")
+    for rank in [question.rank] if question else random.sample(range(4), 4):
+        for _, first, a, second, b in sorted(squares[rank], key=lambda square: random.expovariate(square[0])):
+            c = outcome(both := first.then(second))
+            if believable(c) and _apart(a, c) and _apart(b, c) and sum(n < right for n in (a, b, c)) == rank:
+                if question:
+                    question.rank = random.randrange(4)
+                chosen = ((a, first), (b, second), (c, both))
+                return [(amount(number, unit, OPTION_FIGURES), mistake.name) for number, mistake in chosen]
     raise Rejected(Reason.CHOICES, "there are too few believable wrong options")
 
 
@@ -90,8 +138,12 @@ def _apart(a: float, b: float) -> bool:
     return abs(a - b) > OPTION_GAP * max(abs(a), abs(b))
 
 
-def _conceivable(program: Program, givens: Mapping[str, Amount], values: Values, option: float) -> bool:
-    """No condition rules it out, and no comparison with one given: a speed is not less than its horizontal part."""
+def _is_round(number: float) -> bool:
+    return f"{abs(number):.{OPTION_FIGURES - 1}e}"[OPTION_FIGURES] == "0"
+
+
+def _conceivable(program: Program, values: Values, option: float) -> bool:
+    """It is in its quantity's range, as an efficiency is under 1, and no condition rules it out."""
     last, trial = program.steps[-1], {**values, program.answer: option}
     if not all(line.arguments(trial)[""] for line in program.lines if not line.target):
         return False
@@ -99,17 +151,7 @@ def _conceivable(program: Program, givens: Mapping[str, Amount], values: Values,
         return True
     if formula.symbols[last.unknown].kind == "friction" and values[program.answer] < 1 < option:
         return False
-    symbols = {**last.arguments(values), last.unknown: option}
-    crossed = [
-        name
-        for name, tree in last.trees.items()
-        if line_name(tree) in givens
-        and formula.symbols[name].unit == formula.symbols[last.unknown].unit
-        and (symbols[name] < option) != (symbols[name] < values[program.answer])
-    ]
-    return formula.admits(symbols) and all(
-        any(formula.can_balance(other, symbols) for other in last.trees if other != name) for name in crossed
-    )
+    return formula.admits({**last.arguments(values), last.unknown: option})
 
 
 def _mistakes(program: Program, givens: Mapping[str, Amount], values: Values) -> Iterator[_Mistake]:

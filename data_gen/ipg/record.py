@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from data_gen.ipg import picture
-from data_gen.ipg.distractors import distractors
+from data_gen.ipg.distractors import Question, distractors
 from data_gen.ipg.formulas import latex
 from data_gen.ipg.formulas.expression import Values, evaluate
 from data_gen.ipg.formulas.library import Library
@@ -35,6 +35,7 @@ class Draft:
     units: Mapping[str, str] = field(default_factory=dict)
     figure: bytes | None = None
     only_in_figure: Sequence[str] = ()
+    question: Question | None = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def finish(draft: Draft, library: Library, choices: Random | None, figures: Path
     if choices:
         options = [
             (amount(number, unit, OPTION_FIGURES), ""),
-            *distractors(program, draft.givens, values, unit, choices),
+            *distractors(program, draft.givens, values, unit, draft.question, choices),
         ]
         choices.shuffle(options)
         mistakes = {letter: mistake for letter, (_, mistake) in zip("ABCD", options, strict=True)}

@@ -11,12 +11,14 @@ from data_gen.ipg import picture
 from data_gen.ipg.composer.plan import Plan, make_plan
 from data_gen.ipg.composer.wording import write_statement
 from data_gen.ipg.diagrams.canvas import Canvas
+from data_gen.ipg.distractors import Question
 from data_gen.ipg.formulas.library import Library
 from data_gen.ipg.record import Draft, Made, finish
 from data_gen.ipg.rejection import Reason, Rejected
 from data_gen.ipg.request import MAX_FORMULAS, Request, Split
 from data_gen.ipg.scenes import Scene, scenes_for
 from data_gen.ipg.scenes.story import Story
+from data_gen.ipg.scenes.survey import usual_sizes
 from data_gen.ipg.statement import stated_order
 from data_gen.ipg.verifier import effects, solve
 
@@ -25,6 +27,9 @@ _PATIENCE = 200
 """Failures in a row, for each unit of a scene's weight up to 10, after which it is taken to have nothing more."""
 _UNFIT = 8
 """What a story that misses the flags counts for, while its scene has never met them."""
+_ONE_IN = 10
+"""No scene gives more than one problem in this many, while others can."""
+_LEAST_SPREAD = 2
 _EFFECTS = (0.02, 6)
 """Stricter than the verifier: each given matters, and rounding on the way stays within the tolerance."""
 
@@ -36,10 +41,11 @@ class Composer:
         self.shortfall = ""
         """Why it ended early, and which flags to change."""
         self._random = Random(f"composer {request.seed}")
-        self._scenes = scenes_for(library)
+        self._scenes = list(filter(request.takes, scenes_for(library)))
+        self._made: Counter[str] = Counter()
+        self._questions: dict[tuple[str, str, str], Question] = {}
         self._seen: set[bytes] = set()
-        self._fit: set[str] = set()
-        self._failures: Counter[tuple[str, bool]] = Counter()
+        self._failures: Counter[tuple[str, bool, bool]] = Counter()
 
     def __iter__(self) -> Iterator[Made]:
         """Ends early when the request allows no more distinct problems."""
@@ -81,18 +87,21 @@ class Composer:
             scene
             for scene in self._scenes
             if (scene.draws or not pictured)
-            and self._failures[scene.name, pictured] < _PATIENCE * min(scene.weight, 10)
+            and self._failures[scene.name, pictured, choices] < _PATIENCE * min(scene.weight, 10)
         ]:
+            # Where the flags leave too few scenes to keep to the share, those used least go next.
+            most = max((self._made.total() + 1) // _ONE_IN - 1, min(self._made[scene.name] for scene in scenes))
+            scenes = [scene for scene in scenes if self._made[scene.name] <= most]
             (scene,) = self._random.choices(scenes, [scene.weight for scene in scenes])
             try:
                 made = self.attempt(scene, pictured, choices)
             except Rejected as rejection:
                 self.rejections[rejection.reason] += 1
-                unfit = rejection.reason is Reason.OFF_REQUEST and scene.name not in self._fit
-                self._failures[scene.name, pictured] += _UNFIT if unfit else 1
+                unfit = rejection.reason is Reason.OFF_REQUEST and not self._made[scene.name]
+                self._failures[scene.name, pictured, choices] += _UNFIT if unfit else 1
             else:
-                self._fit.add(scene.name)
-                self._failures[scene.name, pictured] = 0
+                self._made[scene.name] += 1
+                self._failures[scene.name, pictured, choices] = 0
                 return made
         return None
 
@@ -106,7 +115,8 @@ class Composer:
         if content in self._seen:
             raise Rejected(Reason.DUPLICATE, "the same problem was made before")
         _check_sound(plan, unit)
-        figure, hidden = self._draw(story, plan) if pictured else (None, [])
+        question = self._question(scene, program.answer, unit) if choices else None
+        figure, hidden = self._draw(story, plan, choices) if pictured else (None, [])
         statement = write_statement(story, plan, pictured, hidden, with_unit=not choices)
         if _key(statement) in self._seen:
             raise Rejected(Reason.DUPLICATE, "the same text was made before")
@@ -123,20 +133,33 @@ class Composer:
             units={name: quantity.unit for name, quantity in story.quantities.items()},
             figure=figure,
             only_in_figure=hidden,
+            question=question,
         )
         problem = finish(draft, self.library, self._random if choices else None, self.figures)
         self._seen.update((content, _key(statement)))
         return Made(problem, figure)
 
-    def _draw(self, story: Story, plan: Plan) -> tuple[bytes, list[str]]:
+    def _question(self, scene: Scene, name: str, unit: str) -> Question | None:
+        usual = usual_sizes(scene, self.library).get((name, unit))
+        if scene.formula and (not usual or usual.spread < _LEAST_SPREAD):
+            return None  # Four options do not fit into so narrow a range, and a user's chapter may have no other.
+        if not usual:
+            raise Rejected(Reason.CHOICES, "the scene asks this too rarely to tell which sizes are usual")
+        return self._questions.setdefault((scene.name, name, unit), Question(usual, self._random.randrange(4)))
+
+    def _draw(self, story: Story, plan: Plan, choices: bool) -> tuple[bytes, list[str]]:
         unit = story.quantities[plan.program.answer].unit.replace("°", "")
         texts = {name: given.text for name, given in plan.givens.items()}
-        canvas = Canvas(texts, story.values, {plan.program.answer: f"? {unit}".strip()})
+        told = story.quantities[plan.result].stage
+        values = {name: value for name, value in story.values.items() if story.quantities[name].stage <= told}
+        canvas = Canvas(texts, values, {plan.program.answer: f"? {unit}".strip()})
         for stage, draw in story.sketches:
-            if stage <= story.quantities[plan.result].stage:
+            if stage <= told:
                 draw(canvas)
-        if not canvas.labels or not canvas.is_legible():
-            raise Rejected(Reason.FIGURE, "the picture would show none of the givens, or one on top of another")
+        if choices and canvas.shows_answer:
+            raise Rejected(Reason.FIGURE, "the right option could be picked by measuring the picture")
+        if not (canvas.labels and canvas.is_legible() and canvas.is_clear()):
+            raise Rejected(Reason.FIGURE, "the picture would show none of the givens, or a label would be covered")
         share = self._random.choice((0, 0.6, 0.6, 0.6, 1, 1))
         hidden = [name for name in canvas.labels if self._random.random() < share]
         return picture.encode(canvas.render(), canvas.labels), hidden

@@ -28,10 +28,10 @@ class Plan:
 
 
 def make_plan(story: Story, request: Request) -> Plan:
-    options = _results(story, request)
+    options = [result for result in story.results() if not request.refusal(result[2], story.library)]
     if not options:
         raise Rejected(Reason.OFF_REQUEST, "the story has no result of the kind asked for")
-    ((result, steps, _),) = story.random.choices(options, [count**3 for _, _, count in options])
+    ((result, steps, _),) = story.random.choices(options, [len(formulas) ** 3 for _, _, formulas in options])
     reads = [name for step in steps for name in step.reads]
     givens = {name: stated for name in reads if (stated := story.quantities[name].amount)}
     paths = [path for name in givens if story.quantities[name].askable and (path := _path(name, steps, reads))]
@@ -48,22 +48,6 @@ def make_plan(story: Story, request: Request) -> Plan:
     names = {*reads, result}
     texts += [line.text for line in story.lines if not line.target and names.issuperset(line.reads)]
     return Plan(read_program("\n".join(texts), story.library), givens, result, story.values[unknown])
-
-
-def _results(story: Story, request: Request) -> list[tuple[str, list[Line], int]]:
-    """Each quantity that may be asked for, with the steps that lead to it and its number of formulas."""
-    sources: dict[str, set[str]] = {}
-    options = []
-    for name, quantity in story.quantities.items():
-        sources[name] = {name}.union(*(sources[read] for read in quantity.step.reads)) if quantity.step else {name}
-        if not quantity.step or not quantity.askable:
-            continue
-        steps = [line for line in story.lines if line.target in sources[name]]
-        formulas = {step.formula.id for step in steps if step.formula}
-        stages = {story.quantities[source].stage for source in sources[name]}
-        if stages.issuperset(range(quantity.stage)) and not request.refusal(formulas, story.library):
-            options.append((name, steps, len(formulas)))
-    return options
 
 
 def _path(name: str, steps: list[Line], reads: list[str]) -> list[tuple[str, Line]]:

@@ -1,18 +1,23 @@
-"""A sheet for line drawings, with y upwards. It writes only the values that are given, and notes which."""
+"""A sheet for line drawings, with y upwards. It writes only the values that are given, and notes which.
+
+A sketch takes its angles and proportions from the story, through `size`, so that it cannot contradict the numbers.
+"""
 
 import cmath
 import importlib.util
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
+from random import Random
 
 from PIL import Image, ImageDraw, ImageFont
 
 Point = complex
 _UNIT, _FONT, _MARGIN, _OVERSAMPLE = 56, 16, 14, 2
 LIGHT, SHADED, WHITE = 232, 200, 255
+_ASKEW = (0.04, 0.07)
 
 
 def towards(degrees: float) -> Point:
@@ -32,14 +37,28 @@ class Canvas:
     def __init__(self, givens: Mapping[str, str], values: Mapping[str, float], unknown: Mapping[str, str]) -> None:
         self.marks = {**givens, **unknown}
         """What is written beside each quantity, if the sketch has a place for it."""
-        self._givens, self._values = givens, values
+        self.values = values
+        """In SI units, for as much of the story as is told."""
+        self.shows_answer = False
+        """Whether the size of the unknown can be estimated by eye."""
+        self._givens, self._unknown = givens, unknown
         self.labels: dict[str, str] = {}
         self._shapes: list[tuple[Sequence[Point], int | None, int]] = []
         self._texts: list[tuple[Point, str]] = []
 
-    def degrees(self, name: str, low: float = 18, high: float = 70) -> float:
-        """A given angle, held to what leaves room for labels. No other can be measured off the picture."""
-        return min(high, max(low, math.degrees(self._values[name]))) if name in self._givens else (low + high) / 2
+    def size(self, name: str) -> float:
+        """The value to draw. The unknown's is a little off: too little to mislead, too much to pass as the answer."""
+        value = self.values[name]
+        if name not in self._unknown:
+            return value
+        self.shows_answer, random = True, Random(f"{value:.6g}")
+        return value * (1 + random.choice((-1, 1)) * random.uniform(*_ASKEW))
+
+    def ratio(self, name: str, other: str) -> float:
+        return self.size(name) / self.size(other)
+
+    def degrees(self, name: str) -> float:
+        return math.degrees(self.size(name))
 
     def line(self, *points: Point, width: int = 2) -> None:
         self._shapes.append((points, None, width))
@@ -104,18 +123,22 @@ class Canvas:
         self.label(name, (start + end) / 2 if side else end, side or (end - start) / abs(end - start))
 
     def span(self, name: str, start: Point, end: Point, side: Point, prefix: str = "") -> None:
-        """A dimension line, if its length is given or asked for."""
+        """A dimension line, if its length is given or asked for. Its label is beside it, or behind its start."""
         if name in self.marks:
             middle, tick = (start + end) / 2, (end - start) / abs(end - start) * 0.1j
             for point in (start, end):
                 self.arrow(middle, point, width=1)
                 self.line(point - tick, point + tick, width=1)
-            self.label(name, middle + 0.06 * side, side, prefix)
+            behind = cmath.isclose(side, (start - end) / abs(start - end))
+            self.label(name, (start if behind else middle) + 0.06 * side, side, prefix)
 
     def angle(self, name: str, corner: Point, start: float, end: float, radius: float = 1.0) -> None:
         if name in self.marks:
+            half, way = self._half(self.marks[name]), towards((start + end) / 2)
+            across = abs(half.real * way.imag) + abs(half.imag * way.real)
+            radius = max(radius, across / math.tan(math.radians(end - start) / 2) - 0.15)
             self.arc(corner, radius, start, end, width=1)
-            self.label(name, corner + (radius + 0.45) * towards((start + end) / 2))
+            self.label(name, corner + (radius + 0.45) * way)
 
     def is_legible(self) -> bool:
         """No text lies on another."""
@@ -124,6 +147,12 @@ class Canvas:
             abs((a - b).real) < (one + other).real and abs((a - b).imag) < 0.8 * (one + other).imag
             for (a, one), (b, other) in combinations(boxes, 2)
         )
+
+    def is_clear(self) -> bool:
+        """No line strikes through a text."""
+        strokes = [pair for points, _, width in self._shapes if width for pair in pairwise(points)]
+        boxes = [(at, self._half(text)) for at, text in self._texts]
+        return not any(_crosses(a - at, b - at, half - 0.06j) for at, half in boxes for a, b in strokes)
 
     def render(self) -> Image.Image:
         points = [point for shape, _, _ in self._shapes for point in shape]
@@ -151,3 +180,13 @@ class Canvas:
 
     def _half(self, text: str) -> Point:
         return complex(_font().getlength(text) / _OVERSAMPLE, _FONT * 1.2) / _UNIT / 2
+
+
+def _crosses(a: Point, b: Point, half: Point) -> bool:
+    """Whether the segment meets the box around the origin: neither an axis nor the segment's own line parts them."""
+    if min(a.real, b.real) > half.real or max(a.real, b.real) < -half.real:
+        return False
+    if min(a.imag, b.imag) > half.imag or max(a.imag, b.imag) < -half.imag:
+        return False
+    way = b - a
+    return abs((a.conjugate() * way).imag) <= abs(way.imag) * half.real + abs(way.real) * half.imag

@@ -2,7 +2,7 @@
 
 import math
 
-from data_gen.ipg.diagrams.canvas import LIGHT, Canvas, towards
+from data_gen.ipg.diagrams.canvas import LIGHT, Canvas, Point, towards
 
 
 def atwood(c: Canvas) -> None:
@@ -33,27 +33,39 @@ def table(c: Canvas) -> None:
     c.span("h", 5.13 - 1.75j, 5.13 - 3j, 1)
 
 
-def roped_on_incline(c: Canvas) -> None:
-    slope = c.degrees("theta", 20, 42)
+def _crate_on_ramp(c: Canvas, rope_end: float) -> Point:
+    """Returns the direction up the ramp."""
+    slope = c.degrees("theta")
     up = towards(slope)
     c.shape(0, 6 * up, 6 * up.real)
     c.block(3 * up, slope, 1 + 0.7j)
-    c.line(up * (3.5 + 0.35j), up * (5.7 + 0.35j))
-    c.block(5.8 * up, slope, 0.25 + 0.6j, fill=90)
+    c.line(up * (3.5 + 0.35j), up * (rope_end + 0.35j))
     c.label("m", up * (3 + 0.8j), -1 + 1j)
-    c.label("mu", 4.2 * up.real + 0.1j, 1j, "μₖ = ")
     c.angle("theta", 0, 0, slope, 1.2)
+    return up
+
+
+def lowered(c: Canvas) -> None:
+    """The rope runs on out of the picture: tied to anything, it could not lower the crate."""
+    up = _crate_on_ramp(c, 6.2)
+    c.dashed(up * (6.2 + 0.35j), up * (7 + 0.35j))
+    c.text(up * (5.6 + 0.45j), "rope", -1 + 1j)
+    c.arrow(up * (2.3 + 0.35j), up * (1.3 + 0.35j))
+    c.text(up * (1.3 + 0.45j), "motion", -1 + 1j)
 
 
 def winched(c: Canvas) -> None:
-    roped_on_incline(c)
-    drum = towards(c.degrees("theta", 20, 42)) * (5.8 + 0.35j)
-    c.disc(drum, 0.33)
-    c.text(drum + 0.35j, "winch", 1j)
+    up = _crate_on_ramp(c, 5.7)
+    drum = up * (5.7 + 0.65j)
+    c.shape(5.45 * up, drum, 5.95 * up, fill=90)
+    c.disc(drum, 0.3)
+    c.disc(drum, 0.04, fill=0)
+    c.text(drum + 0.32j, "winch", 1j)
+    c.label("mu", 4.6 * up.real + 0.1j, 1j, "μₖ = ")
 
 
 def cables(c: Canvas) -> None:
-    slope = c.degrees("theta", 20, 50)
+    slope = c.degrees("theta")
     right = 3.2 * towards(slope)
     left = -right.conjugate()
     c.line(left, 0, right)
@@ -67,7 +79,7 @@ def cables(c: Canvas) -> None:
 
 
 def _dragged(c: Canvas, upwards: bool) -> None:
-    slope = c.degrees("theta", 22, 40)
+    slope = c.degrees("theta")
     c.ground(-3.5, 3.5)
     c.block(0, size=1.5 + 1j)
     c.label("m", 0.5j)
@@ -91,7 +103,7 @@ def pushed(c: Canvas) -> None:
 
 
 def pendulum(c: Canvas) -> None:
-    swing = c.degrees("theta", 28, 65)
+    swing = c.degrees("theta")
     bob = 3.4 * towards(swing - 90)
     c.ground(1.2, -1.2)
     c.dashed(0, -3.4j)
@@ -103,7 +115,7 @@ def pendulum(c: Canvas) -> None:
 
 
 def cone(c: Canvas) -> None:
-    swing = c.degrees("theta", 28, 65)
+    swing = c.degrees("theta")
     bob = 3.4 * towards(swing - 90)
     turns = [2 * math.pi * n / 60 for n in range(61)]
     c.dashed(*(complex(bob.real * math.cos(turn), bob.imag + 0.4 * math.sin(turn)) for turn in turns))
@@ -111,6 +123,6 @@ def cone(c: Canvas) -> None:
     c.dashed(0, 1j * bob.imag)
     c.line(0, bob)
     c.disc(bob, 0.18)
-    c.angle("theta", 0, -90, swing - 90, 0.55 if swing > 55 else 1)
+    c.angle("theta", 0, -90, swing - 90, 0.55 if swing > 50 else 1)
     c.label("L", 0.5 * bob, 1 + 1j)
     c.label("m", bob + 0.2, 1)

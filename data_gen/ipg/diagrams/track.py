@@ -1,9 +1,17 @@
-"""The pieces of a track, drawn one after another from left to right."""
+"""The pieces of a track, drawn one after another from left to right. All their lengths have one scale."""
 
 import math
 from dataclasses import dataclass
 
 from data_gen.ipg.diagrams.canvas import LIGHT, WHITE, Canvas, Point, towards
+from data_gen.ipg.diagrams.motion import flight
+from data_gen.ipg.rejection import Reason, Rejected
+
+_ROOM = {
+    "h_ramp": 3, "L_ramp": 5.5, "d_push": 4, "L_string": 3.4, "d_patch": 5, "h_rise": 2, "h_dip": 2, "H": 3.4,
+    "x_land": 5.5, "R_air": 5.5, "r_loop": 1.6, "d_stop": 5, "d_slope": 5,
+}  # fmt: skip
+"""The most that each length may take up on the sheet."""
 
 
 @dataclass
@@ -17,6 +25,22 @@ class Pen:
         return start
 
 
+def _metres(c: Canvas) -> dict[str, float]:
+    lengths = {name: c.values[name] for name in _ROOM if name in c.values}
+    if "t_ramp" in c.values:
+        lengths["L_ramp"] = c.values["v_incline"] * c.values["t_ramp"] / 2
+    return lengths
+
+
+def _length(c: Canvas, name: str, least: float) -> float:
+    """On the sheet. Under `least`, the piece would have no room for its body or its label."""
+    metres = _metres(c)
+    scale = min(_ROOM[each] / metres[each] for each in metres)
+    if (length := scale * (c.size(name) if name in c.values else metres[name])) < least:
+        raise Rejected(Reason.FIGURE, "its lengths differ too much to be drawn to one scale")
+    return length
+
+
 def level(c: Canvas, pen: Pen, length: float = 1.5) -> None:
     c.ground(pen.move(length), pen.at)
 
@@ -26,9 +50,9 @@ def _tag(c: Canvas, at: Point, name: str, mass: str = "m") -> None:
     c.text(at + 0.36j * (mass in c.marks), name, 1j)
 
 
-def _body(c: Canvas, foot: Point, name: str, mass: str = "m") -> None:
+def _body(c: Canvas, foot: Point, name: str, shift: float = 0) -> None:
     c.block(foot)
-    _tag(c, foot + 0.5j, name, mass)
+    _tag(c, foot + shift + 0.5j, name)
 
 
 def _wedge(c: Canvas, foot: Point, top: Point) -> None:
@@ -50,26 +74,28 @@ def sliding(c: Canvas, pen: Pen) -> None:
 
 
 def curved_ramp(c: Canvas, pen: Pen) -> None:
-    centre = pen.at + 2.4 + 2.4j
-    c.arc(centre, 2.4, 188, 270)
-    start = centre + 2.4 * towards(200)
+    radius = _length(c, "h_ramp", 0.9) / (1 + towards(200).imag)
+    centre = pen.at + radius * (1 + 1j)
+    c.arc(centre, radius, 188, 270)
+    start = centre + radius * towards(200)
     c.block(start, -70, 0.55 + 0.4j)
-    _tag(c, start + 1.15, pen.body)
+    _tag(c, start + 1.25, pen.body)
     if "h_ramp" in c.marks:
-        c.dashed(pen.at - 0.4, pen.at + 2.4)
+        c.dashed(pen.at - 0.4, pen.at + radius)
         c.dashed(complex(pen.at.real - 0.4, start.imag), start)
     c.span("h_ramp", pen.at - 0.4, complex(pen.at.real - 0.4, start.imag), -1)
-    pen.move(2.4)
+    pen.move(radius)
     level(c, pen, 0.7)
 
 
 def incline(c: Canvas, pen: Pen) -> None:
-    slope = c.degrees("theta", 24, 45)
+    slope = c.degrees("theta")
     up, out, foot = towards(180 - slope), towards(90 - slope), pen.at
-    _wedge(c, foot, foot + 3.9 * up)
-    c.block(foot + 3.4 * up, -slope)
-    _tag(c, foot + 3.9 * up + 0.6 * out - 0.25, pen.body)
-    c.span("L_ramp", foot + 3.4 * up + 0.75 * out, foot + 0.75 * out, out)
+    start = foot + _length(c, "L_ramp", 2.2) * up
+    _wedge(c, foot, start + 0.5 * up)
+    c.block(start, -slope)
+    _tag(c, start + 0.5 * up + 0.6 * out - 0.25, pen.body)
+    c.span("L_ramp", start + 0.75 * out, foot + 0.75 * out, 1 + 1j)
     c.angle("theta", foot, 180 - slope, 180)
     c.label("mu_ramp", foot + 2 * up.real - 0.05j, -1j, "ramp: μₖ = ")
     level(c, pen, 1.2)
@@ -87,8 +113,9 @@ def pushed(c: Canvas, pen: Pen, force: str = "F") -> None:
     c.arrow(pen.at + 0.25j, pen.at + 1.15 + 0.25j)
     c.label(force, pen.at + 0.25j, -1, "" if force == "F" else "average force ")
     _body(c, pen.at + 1.5, pen.body)
-    c.span("d_push", pen.at + 1.5 - 0.4j, pen.at + 3.5 - 0.4j, -1j, "pushed ")
-    level(c, pen, 3.8)
+    far = _length(c, "d_push", 0.5) if "d_push" in c.values else 1
+    c.span("d_push", pen.at + 1.5 - 0.4j, pen.at + 1.5 + far - 0.4j, -1j, "pushed ")
+    level(c, pen, 2.2 + far)
 
 
 def shot(c: Canvas, pen: Pen) -> None:
@@ -100,17 +127,18 @@ def shot(c: Canvas, pen: Pen) -> None:
 
 
 def swing(c: Canvas, pen: Pen) -> None:
-    angle, pivot = c.degrees("theta_bob", 38, 65), pen.at + 2.2 + 2.85j
-    bob = pivot + 2.6 * towards(-90 - angle)
+    angle, string = c.degrees("theta_bob"), _length(c, "L_string", 1.6)
+    pivot = pen.at + 2.2 + (string + 0.25) * 1j
+    bob = pivot + string * towards(-90 - angle)
     c.ground(pivot + 0.6, pivot - 0.6)
     c.line(pivot, bob)
-    c.dashed(pivot, pivot - 2.6j)
-    c.dashed(*(pivot + 2.6 * towards(-90 - angle * n / 15) for n in range(16)))
+    c.dashed(pivot, pivot - string * 1j)
+    c.dashed(*(pivot + string * towards(-90 - angle * n / 15) for n in range(16)))
     c.disc(bob, 0.17)
     c.angle("theta_bob", pivot, -90 - angle, -90, 0.8)
-    c.label("L_string", (pivot + bob) / 2, -1 + 1j)
+    c.label("L_string", 0.3 * pivot + 0.7 * bob, -1 + 1j)
     c.label("m_bob", bob - 0.2, -1)
-    _body(c, pen.at + 2.72, pen.body)
+    _body(c, pen.at + 2.72, pen.body, shift=0.3)
     level(c, pen, 3.8)
 
 
@@ -135,47 +163,51 @@ def _rough(c: Canvas, pen: Pen, length: float, friction: str) -> None:
 
 
 def rough_patch(c: Canvas, pen: Pen) -> None:
-    c.span("d_patch", pen.at - 0.4j, pen.at + 2 - 0.4j, -1j)
-    _rough(c, pen, 2, "mu_patch")
+    length = _length(c, "d_patch", 0.8)
+    c.span("d_patch", pen.at - 0.4j, pen.at + length - 0.4j, -1j)
+    _rough(c, pen, length, "mu_patch")
     level(c, pen, 0.5)
 
 
 def step(c: Canvas, pen: Pen, name: str) -> None:
-    rise = 0.9j if name == "h_rise" else -0.9j
-    start = pen.move(2 + rise)
-    c.line(*_bend(start, 2 + rise))
+    height = _length(c, name, 0.45)
+    run, rise = max(1.6, 2 * height), height * (1j if name == "h_rise" else -1j)
+    start = pen.move(run + rise)
+    c.line(*_bend(start, run + rise))
     if name in c.marks:
-        c.dashed(start + 0.3, start + 2.4)
-    c.span(name, start + 2.2, start + 2.2 + rise, 1)
+        c.dashed(start + 0.3, start + run + 0.4)
+    c.span(name, start + run + 0.2, start + run + 0.2 + rise, 1)
     level(c, pen, 1.5 if name in c.marks else 0.6)
 
 
 def target(c: Canvas, pen: Pen, name: str) -> None:
-    _body(c, pen.at + 1, name, "m_target")
+    c.block(pen.at + 1, size=0.55 + 0.55j)
+    _tag(c, pen.at + 1 + 0.55j, name, "m_target")
     level(c, pen, 2.1)
 
 
 def edge(c: Canvas, pen: Pen) -> None:
     level(c, pen, 0.5)
-    top, foot = pen.at, pen.at - 2j
+    top, foot, far = pen.at, pen.at - 1j * _length(c, "H", 0.6), _length(c, "x_land", 0.6)
     c.line(top, foot)
-    c.ground(foot - 0.6, foot + 3.2)
-    c.dashed(*(top + 2.6 * n / 25 - 2j * (n / 25) ** 2 for n in range(26)))
-    c.span("H", top + 3, foot + 3, 1)
+    c.ground(foot - 0.6, foot + far + 0.6)
+    c.dashed(*flight(top, 0, foot + far - top))
+    c.span("H", top + far + 0.4, foot + far + 0.4, 1)
     if "H" in c.marks:
-        c.dashed(top, top + 3.1)
-    c.span("x_land", foot - 0.4j, foot + 2.6 - 0.4j, -1j)
+        c.dashed(top, top + far + 0.5)
+    c.span("x_land", foot - 0.4j, foot + far - 0.4j, -1j)
 
 
 def mat(c: Canvas, pen: Pen) -> None:
-    c.text(pen.at + 1.5 - 0.2j, "mat", -1j)
-    _rough(c, pen, 3, "mu_stop")
+    length = max(3, 1.2 * _length(c, "d_stop", 0))
+    c.text(pen.at + length / 2 - 0.2j, "mat", -1j)
+    _rough(c, pen, length, "mu_stop")
 
 
 def slope(c: Canvas, pen: Pen) -> None:
     level(c, pen, 0.7)
-    angle, foot = c.degrees("phi", 24, 40), pen.at
-    _wedge(c, foot, foot + 3.2 * towards(angle))
+    angle, foot = c.degrees("phi"), pen.at
+    _wedge(c, foot, foot + max(3.2, 1.2 * _length(c, "d_slope", 0)) * towards(angle))
     c.angle("phi", foot, 0, angle)
     c.label("mu_slope", foot + 1.7 - 0.05j, -1j, "slope: μₖ = ")
 
@@ -190,20 +222,21 @@ def buffer(c: Canvas, pen: Pen) -> None:
 
 def jump(c: Canvas, pen: Pen) -> None:
     level(c, pen, 0.6)
-    lip, angle = pen.at, c.degrees("beta", 35, 55)
-    way = towards(angle)
-    c.line(lip - 0.2, lip, lip + 0.25 * way, width=4)
-    c.dashed(*(lip + 4 * n / 31 + 4j * way.imag / way.real * n / 31 * (1 - n / 31) for n in range(32)))
+    lip, angle = pen.at, c.degrees("beta")
+    far = _length(c, "R_air", 2.2)
+    c.line(lip - 0.2, lip, lip + 0.25 * towards(angle), width=4)
+    c.dashed(*flight(lip, angle, far))
     c.angle("beta", lip, 0, angle, 0.7)
-    c.span("R_air", lip - 0.4j, lip + 4 - 0.4j, -1j)
-    level(c, pen, 4.4)
+    c.span("R_air", lip - 0.4j, lip + far - 0.4j, -1j)
+    level(c, pen, far + 0.4)
 
 
 def loop(c: Canvas, pen: Pen) -> None:
-    centre = pen.at + 1.4 + 1.1j
-    c.arc(centre, 1.1)
+    radius = _length(c, "r_loop", 0.45)
+    centre = pen.at + 0.4 + radius * (1 + 1j)
+    c.arc(centre, radius)
     if "r_loop" in c.marks:
-        c.arrow(centre, centre + 1.1j, width=1)
+        c.arrow(centre, centre + radius * 1j, width=1)
         c.disc(centre, 0.03, fill=0)
-        c.label("r_loop", centre - 0.05j, -1j, "r = ")
-    level(c, pen, 2.8)
+        c.label("r_loop", centre + radius * 1j, 1j, "radius ")
+    level(c, pen, 2 * radius + 0.8)

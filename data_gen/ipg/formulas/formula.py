@@ -67,11 +67,6 @@ class Formula:
         """Whether the values are in range and meet the conditions, whether or not they solve the equation."""
         return all(self.symbols[name].allows(value) for name, value in values.items()) and self._applies(values)
 
-    def can_balance(self, name: str, values: Values) -> bool:
-        """Whether some other value of this one symbol would make the formula hold."""
-        roots = self.equation.roots(name, values, self.symbols[name].low, self.symbols[name].high)
-        return any(self.admits({**values, name: root}) for root in roots)
-
     def _applies(self, values: Values) -> bool:
         verdict = evaluate(self.requires[1], values) if self.requires else True
         return bool(verdict) and not math.isnan(verdict)

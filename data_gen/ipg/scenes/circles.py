@@ -28,7 +28,7 @@ def road_bend(s: Story) -> None:
     s.find("T", "the time for one lap", "period_of_rotation(omega)")
 
 
-@scene(weight=2, draws=True)
+@scene(weight=2, draws=True, held_out=True)
 def conical_pendulum(s: Story) -> None:
     s.given("m", "the mass of the ball", 0.1, 2, "kg")
     s.given("L", "the length of the string", 0.5, 2, "m")

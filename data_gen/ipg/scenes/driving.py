@@ -4,18 +4,20 @@ from data_gen.ipg.scenes.registry import scene
 from data_gen.ipg.scenes.story import Story
 
 
-@scene(weight=14)
+@scene(weight=8)
 def drive(s: Story) -> None:
     who = s.pick("car", "van", "taxi")
     s.given("m", f"the mass of the {who}", 950, 2100, "kg")
     start = s.pick(_against_resistance, _at_constant_power)
     start(s, who)
     speed = "v"
-    if start is _at_constant_power and s.pick(True, False):
+    if s.pick(True, False):
         s.next_stage()
         head = s.values["v"] ** 2 / 19.6
         s.given("h", "the height of the hill", 0.2 * head, 0.5 * head, "m")
         s.say("It then coasts, with the engine off and without losses, up a hill[ $h high] to a level road on top.")
+        if start is _against_resistance:
+            s.say("Ignore the resistance from the foot of the hill onwards.")
         speed = "v_top"
         s.find(speed, f"the speed of the {who} at the top of the hill", "smooth_ascent(u=v, g=g, h=h)", within=(7, 30))
     s.next_stage()

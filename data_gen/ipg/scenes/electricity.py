@@ -5,9 +5,9 @@ from data_gen.ipg.scenes.registry import scene
 from data_gen.ipg.scenes.story import Story
 
 
-@scene(weight=3, draws=True)
+@scene(weight=3, draws=True, held_out=True)
 def resistor_network(s: Story) -> None:
-    s.given("V", "the emf of the battery", 6, 24, "V")
+    s.given("V", "the emf of the battery", 9, 36, "V")
     for number, name in enumerate("XYZ", 1):
         s.given(f"R{number}", f"the resistance of {name}", 4, 60, "Ω")
     s.say(
@@ -23,9 +23,36 @@ def resistor_network(s: Story) -> None:
     s.find("I2", "the current through Y", "ohms_law(V=V_p, R=R2)")
     s.find("I3", "the current through Z", "junction_rule(I, I1=I2)")
     s.sketch(apparatus.network)
+    s.next_stage()
+    power = s.find("P2", "the power dissipated in Y", "joule_heating(I=I2, R=R2)", askable=False)
+    if power < 1:
+        return
+    s.given("m", "the mass of the water", 20 * power, 40 * power, "g")
+    s.given("T2", "the final temperature of the water", 30, 45, "°C")
+    heat = _warm_water(s, "All the heat from Y")
+    s.find("t", "the time taken to warm the water", f"average_power(P=P2, W={heat})", "min")
 
 
-@scene(weight=2)
+def _warm_water(s: Story, source: str) -> str:
+    """The water has the mass m, and ends at T2. Returns the name of the heat that this takes."""
+    s.known("c", "the specific heat capacity of water", "4200 J/(kg K)")
+    s.given("T1", "the initial temperature of the water", 10, 22, "°C")
+    s.find("Q", "the heat that warms the water", "sensible_heat(m, c, T2, T1)", "kJ", askable=False)
+    if s.pick(True, False):
+        s.say(f"{source} goes into [$m of ~some ]water, and warms it[ from $T1][ to $T2].")
+        return "Q"
+    s.known("c_can", "the specific heat capacity of aluminium", "900 J/(kg K)")
+    s.given("m_can", "the mass of the can", 400 * s.values["m"], 800 * s.values["m"], "g")
+    s.say(
+        f"{source} goes into [$m of ~some ]water and the aluminium can[ of mass $m_can] that holds it, and warms them "
+        "together[ from $T1][ to $T2]."
+    )
+    s.find("Q_can", "the heat that warms the can", "sensible_heat(m=m_can, c=c_can, T2=T2, T1=T1)", "kJ", askable=False)
+    s.find("Q_both", "the heat that warms the two", "Q + Q_can", askable=False)
+    return "Q_both"
+
+
+@scene(weight=4)
 def immersion_heater(s: Story) -> None:
     way = s.pick("series", "parallel")
     s.given("V", "the voltage of the supply", 36, 120, "V")
@@ -39,13 +66,20 @@ def immersion_heater(s: Story) -> None:
     s.find("I", "the current through the supply", "ohms_law(V, R)")
     s.find("P", "the total power of the heater", "joule_heating(I, R)")
     s.next_stage()
-    s.known("c", "the specific heat capacity of water", "4200 J/(kg K)")
-    s.given("m", "the mass of the water", 0.3, 1.5, "kg")
-    s.given("T1", "the initial temperature of the water", 10, 25, "°C")
-    s.given("T2", "the final temperature of the water", 50, 90, "°C")
-    s.say("All its heat goes into [$m of ~some ]water, and warms it[ from $T1][ to $T2].")
-    s.find("Q", "the heat that the water gains", "sensible_heat(m, c, T2, T1)", "kJ", askable=False)
-    s.find("t", "the time taken to warm the water", "average_power(P, W=Q)", within=(20, 3000))
+    mass = s.given("m", "the mass of the water at the start", 0.3, 1.5, "kg")
+    if s.pick(True, False):
+        s.given("T2", "the final temperature of the water", 50, 90, "°C")
+        heat = _warm_water(s, "All its heat")
+        s.find("t", "the time taken to warm the water", f"average_power(P, W={heat})", within=(20, 3000))
+        return
+    s.known("T2", "the boiling point", "100 °C")
+    heat = _warm_water(s, "All its heat")
+    s.known("L", "the specific latent heat of vaporisation", "2260 kJ/kg")
+    s.given("m_v", "the mass of water that boils away", 60 * mass, 200 * mass, "g")
+    s.say("The water then boils, and the heater stays on until [$m_v~some] of it has turned to steam.")
+    s.find("Q_v", "the energy that makes the steam", "latent_heat(m=m_v, L=L)", "kJ", askable=False)
+    s.find("Q_all", "the total energy that the heater supplies", f"{heat} + Q_v", askable=False)
+    s.find("t", "the total time for which the heater is on", "average_power(P, W=Q_all)", "min", within=(1, 90))
 
 
 @scene()

@@ -6,7 +6,7 @@ from data_gen.ipg.scenes.registry import scene
 from data_gen.ipg.scenes.story import Story
 
 
-@scene()
+@scene(held_out=True)
 def hill_run(s: Story) -> None:
     who = s.pick("skier", "skateboarder", "snowboarder")
     s.given("m", f"the mass of the {who}", 45, 90, "kg")

@@ -22,7 +22,7 @@ def porthole(s: Story) -> None:
     s.find("F", "the net force on the window due to the pressure difference", "pressure_force(p, A)", "kN")
 
 
-@scene(weight=2)
+@scene(weight=2, held_out=True)
 def submerged_block(s: Story) -> None:
     liquid, density = s.pick(*_LIQUIDS)
     s.known("rho", f"the density of the {liquid}", density)

@@ -49,7 +49,7 @@ def _to_the_floor(s: Story, faller: str) -> None:
     s.find("t", f"the time that {faller} takes to reach the floor", "distance_in_time(s=h, u=0, a=a)")
 
 
-@scene(weight=2, draws=True)
+@scene(weight=2, draws=True, held_out=True)
 def table_and_pulley(s: Story) -> None:
     mass = s.given("m1", "the mass of the block", 1.5, 8, "kg")
     s.given("m2", "the mass of the bucket", 0.6 * mass, 1.3 * mass, "kg")
@@ -66,7 +66,7 @@ def table_and_pulley(s: Story) -> None:
     _to_the_floor(s, "the bucket")
 
 
-@scene(draws=True)
+@scene(draws=True, held_out=True)
 def lowered_crate(s: Story) -> None:
     s.given("m", "the mass of the crate", 15, 90, "kg")
     s.given("theta", "the angle of the ramp to the horizontal", 20, 42, "°")
@@ -80,7 +80,7 @@ def lowered_crate(s: Story) -> None:
     s.find("N", "the normal force on the crate", "incline_normal_force(m, g, theta)")
     s.find("a", "the acceleration of the crate", "distance_in_time(s=d, u=0, t=t)", askable=False)
     s.find("T", "the tension in the rope", "lowered_on_incline(m, g, theta, a)")
-    s.sketch(forces.roped_on_incline)
+    s.sketch(forces.lowered)
 
 
 @scene()

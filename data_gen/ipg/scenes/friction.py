@@ -40,7 +40,7 @@ def stuck_cabinet(s: Story) -> None:
     s.find("F", "the least horizontal force that will set it sliding", "limiting_friction(mu, N=W)")
 
 
-@scene()
+@scene(held_out=True)
 def tilted_plank(s: Story) -> None:
     s.given("theta", "the tilt to the horizontal at which the box begins to slip", 17, 35, "°")
     s.say(

@@ -117,7 +117,7 @@ def isothermal_expansion(s: Story) -> None:
     s.find("p", "the final pressure of the gas", "ideal_gas(V=V2, n=n, R=R_gas, T=T)", "kPa")
 
 
-@scene(weight=2)
+@scene(weight=2, held_out=True)
 def carnot_engine(s: Story) -> None:
     s.given("T_h", "the temperature of the hot reservoir", 450, 850, "K")
     s.given("T_c", "the temperature of the cold reservoir", 275, 320, "K")

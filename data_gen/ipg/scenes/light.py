@@ -5,7 +5,7 @@ from data_gen.ipg.scenes.registry import scene
 from data_gen.ipg.scenes.story import Story
 
 
-@scene(weight=2, draws=True)
+@scene(weight=2, draws=True, held_out=True)
 def glass_slab(s: Story) -> None:
     s.given("n", "the refractive index of the glass", 1.45, 1.8, figures=3)
     s.given("theta1", "the angle of incidence", 30, 68, "°")

@@ -51,7 +51,7 @@ def walking_on_a_raft(s: Story) -> None:
     s.find("x", "the distance that the raft moves over the water", "walking_on_raft(m, L, M)")
 
 
-@scene(weight=2)
+@scene(weight=2, held_out=True)
 def bouncing_ball(s: Story) -> None:
     s.given("m", "the mass of the ball", 50, 600, "g")
     s.given("h", "the height from which the ball is dropped", 0.8, 4, "m")
@@ -70,7 +70,7 @@ def bouncing_ball(s: Story) -> None:
     s.find("F", "the average net force on the ball during the contact", "impulse_of_force(J, t)")
 
 
-@scene(draws=True)
+@scene(draws=True, held_out=True)
 def head_on(s: Story) -> None:
     mass = s.given("m1", "the mass of trolley A", 2, 8, "kg")
     s.given("m2", "the mass of trolley B", 0.3 * mass, 0.9 * mass, "kg")

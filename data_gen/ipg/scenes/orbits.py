@@ -47,7 +47,7 @@ def satellite(s: Story) -> None:
     s.find("K", "the kinetic energy of the satellite", "kinetic_energy(m, v)", "GJ")
 
 
-@scene()
+@scene(held_out=True)
 def two_moons(s: Story) -> None:
     inner = s.given("r1", "the radius of the inner moon's orbit", 2e5, 6e5, "km")
     s.given("r2", "the radius of the outer moon's orbit", 1.4 * inner, 3.5 * inner, "km")

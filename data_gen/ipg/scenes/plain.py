@@ -19,7 +19,7 @@ def plain_scene(formula: Formula) -> Scene:
                 f"Chapter {formula.chapter}, formula '{formula.id}': a statement would take the number in "
                 f"'{words[:80]}' for a given. Write it in words, or make it a symbol."
             )
-    return Scene(f"plain:{formula.id}", partial(_tell, formula=formula), weight=2)
+    return Scene(f"plain:{formula.id}", partial(_tell, formula=formula), weight=2, formula=formula.id)
 
 
 def _tell(s: Story, formula: Formula) -> None:

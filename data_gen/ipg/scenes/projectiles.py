@@ -1,7 +1,5 @@
 """Flight without air resistance."""
 
-from functools import partial
-
 from data_gen.ipg.diagrams import motion
 from data_gen.ipg.scenes.registry import scene
 from data_gen.ipg.scenes.story import Story
@@ -15,7 +13,6 @@ def _launch(s: Story) -> None:
     s.say(*_NO_AIR)
     s.find("u_x", "the horizontal velocity", "horizontal_component(v=u, theta=theta)", askable=False)
     s.find("u_y", "the initial vertical velocity", "vertical_component(v=u, theta=theta)", askable=False)
-    s.sketch(motion.launch)
 
 
 def _fired(s: Story) -> None:
@@ -54,9 +51,10 @@ def level_flight(s: Story) -> None:
     s.find("H", "the greatest height of the ball", "peak_height(u, theta, g)", question="How high does the ball rise?")
     law = s.pick("level_range(u, theta, g)", "uniform_motion(v=u_x, t=t)")
     s.find("R", "the horizontal range of the ball", law, question="How far away does the ball first land?")
+    s.sketch(motion.level_flight)
 
 
-@scene(weight=3, draws=True)
+@scene(weight=3, draws=True, held_out=True)
 def at_a_wall(s: Story) -> None:
     _launch(s)
     reach = 2 * s.values["u_x"] * s.values["u_y"] / 9.8
@@ -66,7 +64,7 @@ def at_a_wall(s: Story) -> None:
     s.find("t", "the time that the ball takes to reach the wall", "uniform_motion(s=x, v=u_x)")
     law = s.pick("trajectory(x, theta, u, g)", "height_at_time(v_y=u_y, t=t, g=g)")
     s.find("y", "the height at which the ball hits the wall", law, question="How far up the wall does it hit?")
-    s.sketch(partial(motion.wall, rising=s.values["x"] < reach / 2))
+    s.sketch(motion.wall)
 
 
 @scene(weight=2, draws=True)

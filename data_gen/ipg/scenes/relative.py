@@ -64,7 +64,7 @@ def river_crossing(s: Story) -> None:
         s.sketch(motion.river_upstream)
 
 
-@scene()
+@scene(held_out=True)
 def two_ships(s: Story) -> None:
     s.given("v1", "the speed of the tanker", 15, 28, "km/h")
     s.given("v2", "the speed of the trawler", 10, 22, "km/h")

@@ -6,7 +6,7 @@ from data_gen.ipg.scenes.registry import scene
 from data_gen.ipg.scenes.story import Story
 
 
-@scene(weight=3)
+@scene(weight=3, held_out=True)
 def spun_up(s: Story) -> None:
     shape, body = s.pick(("disc", "disc"), ("sphere", "solid sphere"), ("point", "hoop"))
     name = body.split()[-1]
@@ -37,6 +37,9 @@ def spun_up(s: Story) -> None:
     )
     law = f"rotational_coupling(I1=I_{shape}, omega1=omega, I2=I_wheel)"
     s.find("omega_both", "the angular speed at which the two turn together", law)
+    s.find("I_both", "the moment of inertia of the two", f"I_{shape} + I_wheel", askable=False)
+    s.find("K_both", "the kinetic energy of the two as they turn together",
+           "rotational_energy(I=I_both, omega=omega_both)")  # fmt: skip
 
 
 @scene(weight=2)
@@ -119,7 +122,7 @@ def ladder(s: Story) -> None:
     s.sketch(apparatus.ladder)
 
 
-@scene(draws=True)
+@scene(draws=True, held_out=True)
 def loaded_beam(s: Story) -> None:
     s.given("M", "the mass of the beam", 15, 60, "kg")
     s.given("m", "the mass of the load", 30, 120, "kg")

@@ -1,7 +1,7 @@
 """What a scene writes into: quantities, the steps between them, sentences and a sketch."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import TypeVar
@@ -107,6 +107,16 @@ class Story:
     def require(self, condition: str) -> None:
         """Something that must hold for the story to happen as it is told."""
         self._run(f"require({condition})")
+
+    def results(self) -> Iterator[tuple[str, list[Line], frozenset[str]]]:
+        """Each computed quantity that may be asked for, with the steps that lead to it and their formulas."""
+        sources: dict[str, set[str]] = {}
+        for name, quantity in self.quantities.items():
+            sources[name] = {name}.union(*(sources[read] for read in quantity.step.reads)) if quantity.step else {name}
+            if quantity.step and quantity.askable:
+                steps = [line for line in self.lines if line.target in sources[name]]
+                if {self.quantities[source].stage for source in sources[name]}.issuperset(range(quantity.stage)):
+                    yield name, steps, frozenset(step.formula.id for step in steps if step.formula)
 
     def _run(self, text: str) -> Line:
         line = read_line(text, self.library)

@@ -19,14 +19,13 @@ def pulling_away(s: Story) -> None:
     s.find("v", f"the speed that the {who} reaches", "speed_after_time(u, a, t=t1)")
     s.find("s1", "the distance covered while it speeds up", "distance_in_time(u, a, t=t1)",
            question=f"How far does the {who} go while it speeds up?")  # fmt: skip
-    s.sketch(motion.speeding_up)
+    s.sketch(motion.speed_graph)
     s.next_stage()
     s.given("t2", "the time spent at constant speed", 8, 40, "s")
     s.say("It then <holds|keeps> the speed it has reached[ for $t2~ for a while].")
     s.find("s2", "the distance covered at constant speed", "uniform_motion(v, t=t2)")
     s.find("s_all", "the total distance covered in the two phases", "s1 + s2")
     s.find("v_mean", "the average speed over the two phases", "average_speed(s1, s2, t1, t2)")
-    s.sketch(motion.cruising)
 
 
 @scene()
@@ -65,7 +64,7 @@ def runway(s: Story) -> None:
     s.find("F", "the net force on the aircraft", "second_law(m, a)", "kN")
 
 
-@scene()
+@scene(held_out=True)
 def chase(s: Story) -> None:
     who, other = s.pick("police car", "motorcycle"), s.pick("van", "lorry", "bus")
     s.given("v", f"the speed of the {other}", 12, 22, "m/s")

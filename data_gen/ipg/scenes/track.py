@@ -28,7 +28,7 @@ class Run:
         return f"the {self.body}"
 
 
-@scene(weight=80, draws=True)
+@scene(weight=20, draws=True)
 def track(s: Story) -> None:
     start = s.pick(*_STARTS)
     body = s.pick(*(("block", "box") if start is _shot else _BOUNCY if start in (_blow, _swing) else _MASSES))

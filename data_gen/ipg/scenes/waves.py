@@ -41,7 +41,7 @@ def sonometer(s: Story) -> None:
     s.find("lam", "the wavelength in air of the fundamental", "wave_equation(v=c, f=f)")
 
 
-@scene()
+@scene(held_out=True)
 def train_whistle(s: Story) -> None:
     s.known("c", "the speed of sound", s.pick("340 m/s", "343 m/s", "335 m/s"))
     s.given("L", "the length of the pipe", 12, 35, "cm")

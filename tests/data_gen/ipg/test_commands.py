@@ -110,7 +110,10 @@ def test_asking_for_more_than_there_are_keeps_what_was_made(tmp_path, capsys):
             ("--chapter", "optics", "--formulas", "6", "--split", "test"),
             ". Widen --chapter, or widen --formulas.",
         ),
-        (("--chapter", "oscillations-and-waves", "--split", "test"), "in the test split. The train split has some"),
+        (
+            ("--chapter", "fluids", "--diagrams", "1", "--split", "test"),
+            "in the test split. The train split has some",
+        ),
         (("--chapter", "optic"), "Did you mean optics"),
         (("--formulas", "7"), "a count from 1 to 6"),
         (("--formulas", "4-2"), "a count from 1 to 6"),

@@ -11,7 +11,6 @@ from PIL import Image
 from scipy import stats
 
 from data_gen.ipg.composer.compose import Composer
-from data_gen.ipg.diagrams.apparatus import ladder
 from data_gen.ipg.diagrams.canvas import Canvas
 from data_gen.ipg.formulas.numerals import read_amount
 from data_gen.ipg.program import read_program
@@ -19,6 +18,7 @@ from data_gen.ipg.rejection import Rejected
 from data_gen.ipg.report import Report
 from data_gen.ipg.request import Form, Request, Split
 from data_gen.ipg.scenes import scenes_for
+from data_gen.ipg.scenes.survey import usual_sizes
 from rewards import grade
 
 SCENES = scenes_for(LIBRARY)
@@ -29,11 +29,11 @@ def problems():
     return composed(600, seed=1, form=Form.MIXED)
 
 
-def some_of(scene, count, pictured=False):
+def some_of(scene, count, pictured=False, choices=False):
     composer, made = Composer(Request(1, split=Split.ALL), LIBRARY), []
     for _ in range(40 * count):
         try:
-            made.append(composer.attempt(scene, pictured))
+            made.append(composer.attempt(scene, pictured, choices))
         except Rejected:
             continue
         if len(made) == count:
@@ -115,13 +115,37 @@ def test_each_chapter_can_be_asked_for():
         assert [problem.topic for problem in composed(3, chapters=(chapter,))] == [chapter] * 3
 
 
-def test_the_splits_share_no_set_of_formulas_whatever_the_seeds():
-    train, test = (
-        {frozenset(problem.metadata["formulas"]) for problem in composed(count, seed=seed, split=split)}
-        for count, seed, split in ((300, 1, Split.TRAIN), (100, 2, Split.TEST))
-    )
-    assert len(test) > 30
-    assert not train & test
+def test_the_splits_share_no_scene_and_no_set_of_formulas_whatever_the_seeds():
+    train, test = (composed(300, seed=seed, split=split) for seed, split in ((1, Split.TRAIN), (2, Split.TEST)))
+    for key in ("scene", "formulas"):
+        one, other = ({str(problem.metadata[key]) for problem in each} for each in (train, test))
+        assert len(other) >= 18
+        assert not one & other
+    for problems in (train, test):
+        assert most_of_one_scene(problems) <= 30
+        assert len({problem.metadata["scene"] for problem in problems if problem.difficulty >= 9}) > 1
+
+
+def most_of_one_scene(problems):
+    return max(Counter(problem.metadata["scene"] for problem in problems).values())
+
+
+def test_no_scene_passes_a_tenth_of_a_file_of_any_length(problems):
+    assert all(most_of_one_scene(problems[:count]) <= count / 10 for count in range(10, 601))
+    assert most_of_one_scene(composed(30, diagrams=1, split=Split.TRAIN)) <= 3
+
+
+def test_too_few_scenes_share_a_file_evenly():
+    assert most_of_one_scene(composed(12, chapters=("gravitation",))) == 4
+
+
+def test_the_held_out_scenes_stay_the_same():
+    """To move one would put yesterday's training problems into today's test set."""
+    assert [scene.name for scene in SCENES if scene.held_out] == [
+        "at_a_wall", "bouncing_ball", "carnot_engine", "chase", "conical_pendulum", "glass_slab", "head_on", "hill_run",
+        "loaded_beam", "lowered_crate", "resistor_network", "spun_up", "submerged_block", "table_and_pulley",
+        "tilted_plank", "train_whistle", "two_moons", "two_ships",
+    ]  # fmt: skip
 
 
 def test_every_drawn_scene_can_keep_a_given_for_the_picture_alone():
@@ -157,16 +181,6 @@ def test_a_label_puts_ink_on_the_picture_and_may_not_lie_on_another():
     assert not canvas.is_legible()
 
 
-def test_an_angle_that_is_asked_for_cannot_be_measured_off_the_picture():
-    def picture(degrees, givens):
-        canvas = Canvas(givens, {"theta": np.radians(degrees)}, {} if givens else {"theta": "?"})
-        ladder(canvas)
-        return canvas.render().tobytes()
-
-    assert picture(55, {}) == picture(70, {})
-    assert picture(55, {"theta": "a"}) != picture(70, {"theta": "a"})
-
-
 def test_no_option_is_impossible_at_sight():
     statement = "A stone moves at 17 m/s horizontally and 15 m/s downwards. Find its speed."
     for seed in range(30):
@@ -179,6 +193,61 @@ def test_no_option_is_impossible_at_sight():
     for seed in range(30):
         problem = written(statement, ["v1 = 2.0 m/s", "v2 = 3.0 m/s", "d2 = 6.0 cm"], program, "cm", seed)
         assert min(read_amount(option).number for option in problem.choices) >= 6
+
+
+G = "g = 9.8 m/s^2"
+BOUNDED = {
+    "a speed after friction": (
+        "A puck at 6.0 m/s crosses 3.0 m of ice, of friction coefficient 0.20. Take g = 9.8 m/s^2. Find its speed.",
+        ["u = 6.0 m/s", "d = 3.0 m", "mu = 0.20", G],
+        "a = sliding_deceleration(mu, g)\nv = speed_after_slowing(u, a, s=d)", "m/s", 0, 6,
+    ),
+    "a parallel resistance": (
+        "Resistors of 12 Ω and 40 Ω are in parallel. Find their resistance.",
+        ["R1 = 12 Ω", "R2 = 40 Ω"], "R = parallel_resistors(R1, R2)", "Ω", 0, 12,
+    ),
+    "a resistor in series with a parallel pair": (
+        "A resistor of 20 Ω is in series with a parallel pair of 30 Ω and 45 Ω. Find the total resistance.",
+        ["R1 = 20 Ω", "R2 = 30 Ω", "R3 = 45 Ω"],
+        "R_p = parallel_resistors(R1=R2, R2=R3)\nR = series_resistors(R1, R2=R_p)", "Ω", 20, 50,
+    ),
+    "a tension between two weights": (
+        "Masses of 7.0 kg and 2.0 kg hang over a pulley. Take g = 9.8 m/s^2. Find the tension.",
+        ["m1 = 7.0 kg", "m2 = 2.0 kg", G],
+        "a = atwood_acceleration(m1, m2, g)\nT = support_accelerating_up(m=m2, g=g, a=a)", "N", 19.6, 68.6,
+    ),
+    "an efficiency": (
+        "A Carnot engine works between 900 K and 280 K. Find its efficiency in per cent.",
+        ["T_h = 900 K", "T_c = 280 K"], "eta = carnot_efficiency(T_c, T_h)", "%", 0, 100,
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", BOUNDED)
+def test_options_keep_within_the_bounds_that_the_givens_imply(name):
+    *problem, low, high = BOUNDED[name]
+    numbers = [read_amount(option).number for seed in range(20) for option in written(*problem, seed).choices]
+    assert low <= min(numbers) < max(numbers) <= high
+
+
+def test_no_option_stands_a_ladder_at_an_angle_at_which_it_would_slip():
+    (scene,) = (scene for scene in SCENES if scene.name == "ladder")
+    options = [read_amount(text) for made in some_of(scene, 60, choices=True) for text in made.problem.choices]
+    angles = [option.number for option in options if option.unit == "°"]
+    assert angles
+    assert 50 < min(angles) < max(angles) < 78
+
+
+def test_the_option_nearest_to_the_usual_size_is_right_only_by_chance(problems):
+    asked, right = [problem for problem in problems if problem.choices], []
+    for problem in asked:
+        unit, notes = read_amount(problem.choices[0]).unit, problem.metadata
+        (scene,) = (scene for scene in SCENES if scene.name == notes["scene"])
+        unknown = read_program(notes["program"], LIBRARY).answer
+        usual = np.median(usual_sizes(scene, LIBRARY)[unknown, unit].logarithms)
+        sizes = np.log([read_amount(text).number for text in problem.choices])
+        right.append("ABCD"[abs(sizes - usual).argmin()] == problem.answer)
+    assert np.mean(right) < 0.32  # Three standard errors above chance.
 
 
 def test_the_report_agrees_with_scipy_and_with_a_plain_count(problems):

@@ -16,6 +16,8 @@ from data_gen.ipg.verifier import solve
 LIBRARY = shipped_library()
 SCENES = {scene.name: scene for scene in scenes_for(LIBRARY)}
 TOLERANCE = 1e-3
+MORE = {"track": 120, "drive": 12}
+"""Further stories, for the scenes with the most forms."""
 
 
 def planned(scene, count):
@@ -55,7 +57,7 @@ def test_every_mechanics_scene_has_a_simulation():
 @pytest.mark.parametrize("name", sorted(SIMULATIONS))
 def test_a_simulation_observes_all_that_can_be_asked_and_confirms_the_gold(name, record_property):
     errors = []
-    for story, plan, values in planned(SCENES[name], 6 + 2 * SCENES[name].weight):
+    for story, plan, values in planned(SCENES[name], 6 + 2 * SCENES[name].weight + MORE.get(name, 0)):
         seen = observe(name, story)
         pairs = [
             (key, seen[key], story.values[key]) for key, each in story.quantities.items() if each.step and each.askable

@@ -99,7 +99,8 @@ def spun_up(s):
     own = inertia(next(shape for shape in ("disc", "sphere", "hoop") if s.says(shape)), s.m, s.r)
     end = move(alpha := s.F * s.r / own, time=s.t)
     seen = {"alpha": alpha, "omega": end.v, "turned": end.x, "K": work(s.F, alpha * s.r, time=s.t)}
-    return seen | {"omega_both": _couple(own, end.v, s.I_wheel)}
+    both = _couple(own, end.v, s.I_wheel)
+    return seen | {"omega_both": both, "K_both": stopped(own + s.I_wheel, both)[0]}
 
 
 @simulation

@@ -1,0 +1,42 @@
+"""How usual a size is for the answer to some kind of question. Options of unusual size can be struck out at sight."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+_CELLS = 48
+
+
+def density(value: float, usual: list[float]) -> float:
+    """`usual` holds logarithms. Zero beyond all of them, which keeps out a sine above 1 and an acceleration above g."""
+    size = math.log(abs(value))
+    if len(usual) < 8 or not min(usual) < size < max(usual):
+        return 0
+    mean = sum(usual) / len(usual)
+    width = 0.35 * math.sqrt(sum((each - mean) ** 2 for each in usual) / len(usual))
+    return sum(math.exp(-(((size - each) / width) ** 2) / 2) for each in usual)
+
+
+@dataclass
+class Sizes:
+    """`density` as a table, for many look-ups."""
+
+    logarithms: list[float]
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        return min(self.logarithms), max(self.logarithms)
+
+    @cached_property
+    def _table(self) -> list[float]:
+        low, high = self._range
+        return [density(math.exp(low + (high - low) * (n + 0.5) / _CELLS), self.logarithms) for n in range(_CELLS)]
+
+    @property
+    def spread(self) -> float:
+        """The largest over the smallest."""
+        return math.exp(self._range[1] - self._range[0])
+
+    def density(self, value: float) -> float:
+        (low, high), size = self._range, math.log(abs(value))
+        return self._table[int((size - low) / (high - low) * _CELLS)] if low < size < high else 0
