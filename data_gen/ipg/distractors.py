@@ -42,14 +42,10 @@ _MISREMEMBERED = (
 _SLIP_SHARE = 0.15
 """The weight of the slips on one side of the answer, against 1 for the typical mistakes there."""
 _REMEMBERED = 30
-_TILT = 1.4
-"""For each option more usual than the answer. Such squares are scarce, and `Question.keeps` cannot make up for it all.
-
-`scripts/check_options.py` shows whether it fits: picking the usual size should score no more than chance.
-"""
-_SLIPS = (1.1, 1.2, 1.35, 1.5)
-_FARTHEST = 4.2
-"""The largest ratio of an option to the answer: a factor of two, twice."""
+LAYOUTS = 8
+"""The answer has one of four ranks, and the options are centred under or over the usual size."""
+_FARTHEST = 2.9
+"""The largest ratio of two options. Where they lie further apart, the answer is mostly a middle one."""
 
 
 @dataclass(frozen=True)
@@ -70,15 +66,15 @@ class Question:
     """What the composer remembers of one scene's problems with one unknown, to keep their options fair."""
 
     usual: Sizes
-    rank: int
-    """How many options lie under the next answer. It holds until a problem can meet it, so all ranks are as common."""
+    layout: int
+    """That of the next options. It holds until a problem can meet it, so that all layouts are as common."""
     _weights: list[list[float]] = field(default_factory=list)
 
     def keeps(self, weights: list[float], random: Random) -> bool:
-        """`weights` are those of a problem's squares, by rank. One with less than is usual is kept less often."""
+        """`weights` are those of a problem's squares, by layout. One with less than is usual is kept less often."""
         self._weights = [*self._weights[-_REMEMBERED:], weights]
-        mean = math.fsum(each[self.rank] for each in self._weights) / len(self._weights)
-        return random.random() * mean < weights[self.rank]
+        mean = math.fsum(each[self.layout] for each in self._weights) / len(self._weights)
+        return random.random() * mean < weights[self.layout]
 
 
 def distractors(
@@ -103,11 +99,12 @@ def distractors(
     def believable(number: float) -> bool:
         return low < number < high and chance(number) > 0 and _conceivable(program, values, scale.to_si(number))
 
-    slips = [
-        _Mistake("a numerical slip", factor=(size * random.uniform(1, 1.12)) ** way)
-        for size in _SLIPS
-        for way in (1, -1)
-    ]
+    def layout(a: float, b: float, c: float) -> int:
+        over = question and math.log(abs(right * a * b * c)) / 4 > question.usual.median
+        return (a < right) + (b < right) + (c < right) + 4 * bool(over)
+
+    sizes = [(1.09 * 1.07 ** (step + random.random())) ** way for step in range(6) for way in (1, -1)]
+    slips = [_Mistake("a numerical slip", factor=size) for size in sizes]
     # Mistakes that raise the answer weigh as much as those that lower it.
     singles = []
     for mistakes, share in ((_mistakes(program, givens, values), 1), (slips, _SLIP_SHARE)):
@@ -115,20 +112,21 @@ def distractors(
         for side in ([each for each in results if each[1] < right], [each for each in results if each[1] > right]):
             singles += [(mistake, n, share / len(side), chance(n)) for mistake, n in side if believable(n)]
     # Weighted by its least usual corner, a square is as likely to be drawn from any of the four.
-    squares: list[list[tuple[float, _Mistake, float, _Mistake, float]]] = [[], [], [], []]
+    squares: list[list[tuple[float, _Mistake, float, _Mistake, float]]] = [[] for _ in range(LAYOUTS)]
     for (first, a, one, at_a), (second, b, other, at_b) in combinations(singles, 2):
         c = a * b / right
-        if low < c < high and _apart(a, b) and _apart(c, right) and (at_c := chance(c)):
-            fairness = min(own, at_a, at_b, at_c) / own * _TILT ** sum(each > own for each in (at_a, at_b, at_c))
-            squares[sum(n < right for n in (a, b, c))].append((one * other * fairness, first, a, second, b))
+        close = max(a / b, b / a, c / right, right / c) < _FARTHEST
+        if close and low < c < high and _apart(a, b) and _apart(c, right) and (at_c := chance(c)):
+            fairness = min(own, at_a, at_b, at_c) / own
+            squares[layout(a, b, c)].append((one * other * fairness, first, a, second, b))
     if question and not question.keeps([sum(square[0] for square in each) for each in squares], random):
         raise Rejected(Reason.CHOICES, "its options would hint at the answer")
-    for rank in [question.rank] if question else random.sample(range(4), 4):
-        for _, first, a, second, b in sorted(squares[rank], key=lambda square: random.expovariate(square[0])):
+    for wanted in [question.layout] if question else random.sample(range(LAYOUTS), LAYOUTS):
+        for _, first, a, second, b in sorted(squares[wanted], key=lambda square: random.expovariate(square[0])):
             c = outcome(both := first.then(second))
-            if believable(c) and _apart(a, c) and _apart(b, c) and sum(n < right for n in (a, b, c)) == rank:
+            if believable(c) and _apart(a, c) and _apart(b, c) and layout(a, b, c) == wanted:
                 if question:
-                    question.rank = random.randrange(4)
+                    question.layout = random.randrange(LAYOUTS)
                 chosen = ((a, first), (b, second), (c, both))
                 return [(amount(number, unit, OPTION_FIGURES), mistake.name) for number, mistake in chosen]
     raise Rejected(Reason.CHOICES, "there are too few believable wrong options")

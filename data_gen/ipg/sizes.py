@@ -1,6 +1,7 @@
 """How usual a size is for the answer to some kind of question. Options of unusual size can be struck out at sight."""
 
 import math
+import statistics
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +32,11 @@ class Sizes:
     def _table(self) -> list[float]:
         low, high = self._range
         return [density(math.exp(low + (high - low) * (n + 0.5) / _CELLS), self.logarithms) for n in range(_CELLS)]
+
+    @cached_property
+    def median(self) -> float:
+        """Of the logarithms."""
+        return statistics.median(self.logarithms)
 
     @property
     def spread(self) -> float:

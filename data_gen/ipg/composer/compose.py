@@ -11,7 +11,7 @@ from data_gen.ipg import picture
 from data_gen.ipg.composer.plan import Plan, make_plan
 from data_gen.ipg.composer.wording import write_statement
 from data_gen.ipg.diagrams.canvas import Canvas
-from data_gen.ipg.distractors import Question
+from data_gen.ipg.distractors import LAYOUTS, Question
 from data_gen.ipg.formulas.library import Library
 from data_gen.ipg.record import Draft, Made, finish
 from data_gen.ipg.rejection import Reason, Rejected
@@ -145,7 +145,7 @@ class Composer:
             return None  # Four options do not fit into so narrow a range, and a user's chapter may have no other.
         if not usual:
             raise Rejected(Reason.CHOICES, "the scene asks this too rarely to tell which sizes are usual")
-        return self._questions.setdefault((scene.name, name, unit), Question(usual, self._random.randrange(4)))
+        return self._questions.setdefault((scene.name, name, unit), Question(usual, self._random.randrange(LAYOUTS)))
 
     def _draw(self, story: Story, plan: Plan, choices: bool) -> tuple[bytes, list[str]]:
         unit = story.quantities[plan.program.answer].unit.replace("°", "")

@@ -241,10 +241,13 @@ def test_no_option_stands_a_ladder_at_an_angle_at_which_it_would_slip():
 def test_the_option_nearest_to_the_usual_size_is_right_only_by_chance(problems):
     asked, right = [problem for problem in problems if problem.choices], []
     for problem in asked:
-        unit, notes = read_amount(problem.choices[0]).unit, problem.metadata
+        notes = problem.metadata
         (scene,) = (scene for scene in SCENES if scene.name == notes["scene"])
         unknown = read_program(notes["program"], LIBRARY).answer
-        usual = np.median(usual_sizes(scene, LIBRARY)[unknown, unit].logarithms)
+        found = usual_sizes(scene, LIBRARY).items()
+        (usual,) = (
+            each.median for (name, unit), each in found if name == unknown and problem.choices[0].endswith(unit)
+        )
         sizes = np.log([read_amount(text).number for text in problem.choices])
         right.append("ABCD"[abs(sizes - usual).argmin()] == problem.answer)
     assert np.mean(right) < 0.32  # Three standard errors above chance.

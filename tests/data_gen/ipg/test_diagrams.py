@@ -135,7 +135,8 @@ def test_no_choice_can_be_made_by_measuring_the_picture():
                 found.add(made.problem.metadata["signature"].rpartition(".")[2])
         return found
 
-    assert asked(choices=False) - asked(choices=True) == {"theta"}
+    assert "theta" in asked(choices=False)
+    assert asked(choices=True) in ({"N"}, {"m"}, {"N", "m"})
 
 
 @pytest.mark.parametrize(("at", "clear"), [(0, False), (0.3 + 0.3j, False), (0.8 - 0.8j, True), (3 + 3j, True)])
