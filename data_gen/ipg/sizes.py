@@ -5,17 +5,17 @@ import statistics
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 _CELLS = 48
 
 
 def density(value: float, usual: list[float]) -> float:
     """`usual` holds logarithms. Zero beyond all of them, which keeps out a sine above 1 and an acceleration above g."""
     size = math.log(abs(value))
-    if len(usual) < 8 or not min(usual) < size < max(usual):
+    if not min(usual) < size < max(usual):
         return 0
-    mean = sum(usual) / len(usual)
-    width = 0.35 * math.sqrt(sum((each - mean) ** 2 for each in usual) / len(usual))
-    return sum(math.exp(-(((size - each) / width) ** 2) / 2) for each in usual)
+    return float(np.exp(-(((np.array(usual) - size) / (0.35 * np.std(usual))) ** 2) / 2).sum())
 
 
 @dataclass

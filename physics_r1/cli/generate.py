@@ -43,7 +43,7 @@ def generate(
     ] = _Form.numeric,
     diagrams: Annotated[float, typer.Option(min=0, max=1, help="The share of problems with a diagram.")] = 0.0,
     split: Annotated[
-        _Split, typer.Option(help="train and test share no set of formulas, and no structure. all overlaps with both.")
+        _Split, typer.Option(help="train and test share no scene, set of formulas or structure. all takes both.")
     ] = _Split.train,
     library: LibraryFiles = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")] = False,

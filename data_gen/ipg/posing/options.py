@@ -18,6 +18,7 @@ from data_gen.ipg.families import LEVELS
 from data_gen.ipg.formulas.numerals import write_number
 from data_gen.ipg.posing.answers import Drawn, apart
 from data_gen.ipg.rejection import Reason, Rejected
+from data_gen.ipg.sizes import density
 from data_gen.ipg.verifier import OPTION_FIGURES, OPTION_GAP
 
 SLIP, BOTH = "a numerical slip", "the errors of the other two wrong options, multiplied"
@@ -44,7 +45,7 @@ def options(right: float, traps: Mapping[str, float], rank: int, usual: list[flo
             # An exact answer is round more often than a product of mistakes is.
             and not any(f"{abs(value):.{OPTION_FIGURES - 1}e}"[OPTION_FIGURES] == "0" for value in corners.values())
             # Kept with this chance, each corner is as likely to be the answer, whatever sizes are usual.
-            and luck ** (1 / _STEEPER) * _density(right, usual) < min(_density(v, usual) for v in corners.values())
+            and luck ** (1 / _STEEPER) * density(right, usual) < min(density(v, usual) for v in corners.values())
         ):
             return dict(random.sample(list(written.items()), 4))
     raise Rejected(Reason.CHOICES, "its traps make no fair set of options")
@@ -63,11 +64,3 @@ def usual_sizes(name: str) -> Mapping[str, list[float]]:
             if (solved := solved + 1) == _SURVEYED:
                 break
     return sizes
-
-
-def _density(value: float, usual: list[float]) -> float:
-    """Zero beyond all that was seen, which keeps out a sine above 1 and an acceleration above g."""
-    size = math.log(abs(value))
-    if not min(usual) < size < max(usual):
-        return 0
-    return float(np.exp(-(((np.array(usual) - size) / (0.35 * np.std(usual))) ** 2) / 2).sum())

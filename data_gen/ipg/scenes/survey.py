@@ -13,6 +13,8 @@ from data_gen.ipg.scenes import Scene, scenes_for
 from data_gen.ipg.scenes.story import Story
 from data_gen.ipg.sizes import Sizes
 
+_FEWEST = 8
+
 
 @cache
 def held_out_formulas() -> frozenset[frozenset[str]]:
@@ -35,7 +37,7 @@ def usual_sizes(scene: Scene, library: Library) -> Mapping[tuple[str, str], Size
         for name, quantity in story.quantities.items():
             if quantity.askable and (number := read_unit(quantity.unit).from_si(story.values[name])):
                 found[name, quantity.unit].append(math.log(abs(number)))
-    return {key: Sizes(logarithms) for key, logarithms in found.items()}
+    return {key: Sizes(logarithms) for key, logarithms in found.items() if len(logarithms) >= _FEWEST}
 
 
 def _stories(scene: Scene, library: Library, tries: int) -> Iterator[Story]:
