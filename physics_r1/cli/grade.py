@@ -59,7 +59,8 @@ def grade(
 
     keys = list(overrides or ())
     if rollouts and file and "=" in file:
-        file, keys = None, [file, *keys]
+        keys.insert(0, file)
+        file = None
     if (file is None) == (rollouts is None):
         raise InputError("Give either a file of responses or --rollouts RUN.")
     refuse_other_keys(keys, ("reward.", "reward=", "grading."), "grade")

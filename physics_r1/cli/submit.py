@@ -137,7 +137,7 @@ def _without_eval_options(context: typer.Context, words: list[str]) -> tuple[lis
             close = difflib.get_close_matches(name, {*own, *theirs}.difference(_NOT_FOR_STUDIES), n=1)
             raise InputError(f"There is no option {name}." + "".join(f" Did you mean {each}?" for each in close))
         else:
-            options.append([name, *([value] if equals else islice(rest, not theirs[name].is_flag))])
+            options.append([name, *([value] if equals else islice(rest, not getattr(theirs[name], "is_flag", False)))])
     if not others:
         raise InputError("Name a recipe, such as quickstart or a YAML file.")
     return others, [word for option in sorted(options, key=lambda option: option[0]) for word in option]

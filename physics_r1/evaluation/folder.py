@@ -136,7 +136,7 @@ def _with_later_keys(content: dict[str, Any]) -> dict[str, Any]:
     # A label replaced the configuration. That of responses made elsewhere cannot be told from a folder's name.
     if "labelled" not in content and sampling and content["configuration"] == digest(content["label"]):
         content |= {"labelled": True, "configuration": None}
-    first_problems = {"limit_seed": None, "limit_ids": None, "where": []}
+    first_problems: dict[str, Any] = {"limit_seed": None, "limit_ids": None, "where": []}
     return first_problems | {"labelled": False, "thinking_open": None, "training_seed": None} | content
 
 

@@ -78,4 +78,5 @@ def options_of(parameters: Mapping[str, Any]) -> Options:
     given |= {name: Path(given[name]).expanduser() for name in ("out", "responses", "data") if name in given}
     words = given.get("overrides", ())
     further = [word for word in words if not _OVERRIDE.match(word) or os.path.isfile(word)]  # noqa: PTH113 (Long.)
-    return Options(**given | {"further": further, "overrides": [word for word in words if word not in further]})
+    given.update(further=further, overrides=[word for word in words if word not in further])
+    return Options(**given)

@@ -91,7 +91,8 @@ class PromptBuilder:
         self._literal_marker = "< image >" if MARKER in vocabulary else MARKER
         self._multiple, self.image_options = self._image_geometry()
         self._check_template()
-        self.stop_ids: list[int] = sorted({*stop_ids, self.tokenizer.eos_token_id, self._end_of_turn()} - {None})
+        ends = {*stop_ids, self.tokenizer.eos_token_id, self._end_of_turn()}
+        self.stop_ids: list[int] = sorted(token for token in ends if token is not None)
         if not self.stop_ids:
             raise InputError("neither its files nor its chat template name a token that ends a response")
 

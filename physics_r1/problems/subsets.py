@@ -75,7 +75,7 @@ def _fields(problem: Problem) -> dict[str, Any]:
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, cell in record.items():
         name = prefix + column_key(str(key))
         flat |= _flat(cell, f"{name}.") if isinstance(cell, dict) else {name: cell}

@@ -59,7 +59,8 @@ class Driver:
     def start(self, plan: Plan, asking: Asking) -> None:
         """Keep servers supplied from a thread, until the next call. That call raises what has gone wrong."""
         self.pause()
-        self._background = result = Future()
+        result: Future[Exception | None] = Future()
+        self._background = result
 
         def drive() -> None:
             try:

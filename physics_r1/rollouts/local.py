@@ -193,7 +193,8 @@ class _Journaled:
             else:
                 made = task.completions[sample]
                 text, opened = encoded(self._builder.decode(made.ids.tolist())), task.thinking_open
-                yield respond(sample, text, truncated=made.truncated, thinking_open=opened, tokens=len(made.ids))
+                cut, tokens = made.truncated, len(made.ids)
+                yield respond(sample=sample, content=text, truncated=cut, thinking_open=opened, tokens=tokens)
 
 
 def _open_sampler(kind: str, work: Work, builder: PromptBuilder, ranks: Ranks | None) -> Sampler:

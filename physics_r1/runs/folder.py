@@ -63,7 +63,9 @@ def base_model(folder: Path) -> schema.Model:
     """The model that the run began from. Raises `InputError` if its folder is gone or holds another."""
     run, model = _required_run(folder), recipe_of(folder).model
     wanted = run.get("model_fingerprint")
-    for place in map(Path, dict.fromkeys([folder.absolute() / KEPT_MODEL, model.name, run["recipe"]["model"]["name"]])):
+    for place in dict.fromkeys(
+        [folder.absolute() / KEPT_MODEL, Path(model.name), Path(run["recipe"]["model"]["name"])]
+    ):
         if place.is_dir() and wanted in (None, model_fingerprint(place)):
             return model.model_copy(update={"name": str(place)})
     if run["model_commit"]:

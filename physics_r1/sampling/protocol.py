@@ -60,9 +60,8 @@ class Completion:
         return cls(tokens, np.array(log_probs, np.float32), np.full(tokens.shape, versions, np.int32), truncated)
 
     def then(self, rest: "Completion") -> "Completion":
-        columns = zip((self.ids, self.log_probs, self.versions), (rest.ids, rest.log_probs, rest.versions), strict=True)
-        ids, log_probs, versions = map(np.concatenate, columns)
-        return Completion(ids, log_probs, versions, rest.truncated)
+        ids, versions = np.concatenate([self.ids, rest.ids]), np.concatenate([self.versions, rest.versions])
+        return Completion(ids, np.concatenate([self.log_probs, rest.log_probs]), versions, rest.truncated)
 
 
 class Output(NamedTuple):

@@ -41,7 +41,7 @@ def undo(path: Path, key: Key) -> None:
 
 def _key(row: dict[str, Any]) -> Key | None:
     decision: Decision | None = decision_of(row, "The decision")
-    return decision and decision.key
+    return decision.key if decision else None
 
 
 def _change(path: Path, change: Callable[[_Rows], _Rows]) -> None:

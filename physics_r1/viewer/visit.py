@@ -81,7 +81,8 @@ class Visit:
 
     def here(self, **changes: object) -> str:
         kept: dict[str, Any] = {name: value for name, value in self.query.items() if name not in ("in", "page")}
-        return self.url(self.path, **kept | changes)
+        kept |= changes
+        return self.url(self.path, **kept)
 
     @cached_property
     def decided(self) -> dict[Key, Decision]:

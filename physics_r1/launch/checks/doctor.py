@@ -95,8 +95,8 @@ def _estimate_without_gpus(recipe: Recipe, layout: Layout, example: Cluster | No
         yield check_cpu_memory(recipe, model, layout.ranks)
     elif example:
         for finding in check_memory(recipe, model, cluster_layout(recipe, example)):
-            level = "ok" if finding.level == "ok" else "warning"  # The user's own GPUs may be others.
-            yield replace(finding, level=level, text=f"On the example cluster: {finding.text}")
+            text = f"On the example cluster: {finding.text}"  # The user's own GPUs may be others.
+            yield replace(finding, level="ok" if finding.level == "ok" else "warning", text=text)
 
 
 def _check_pool(recipe: Recipe) -> Iterator[Finding]:

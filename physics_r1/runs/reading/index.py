@@ -87,7 +87,7 @@ class RolloutFile:
     """A file that `complete` draws on."""
 
     def stamps(self) -> tuple[Stamp, Stamp]:
-        return stamp_of(self.path), self.beside and stamp_of(self.beside)
+        return stamp_of(self.path), stamp_of(self.beside) if self.beside else None
 
 
 class Stated(NamedTuple):

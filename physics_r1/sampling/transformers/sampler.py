@@ -171,7 +171,8 @@ class TransformersSampler:
             count = int((ids >= 0).sum())
             truncated = int(ids[count - 1]) not in self._builder.stop_ids
             completion = Completion.of(ids[:count], log_probs[:count], self._version, truncated)
-            outputs.append(Output(*batch.names[index], completion))
+            key, number = batch.names[index]
+            outputs.append(Output(key, number, completion))
         return outputs
 
     def _keep_routes(self, batch: _Batch, ended: Tensor) -> None:

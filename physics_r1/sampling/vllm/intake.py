@@ -73,10 +73,10 @@ class WeightIntake:
     def expect_weights(self: Any) -> None:
         """Whole weights then come by any of vLLM's ways, and `confirm_weights` ends the update."""
         model = self.get_model()
-        if self._arrived is None:
+        first, self._arrived = self._arrived is None, Checksum(self.device)
+        if first:
             load = model.load_weights
             model.load_weights = lambda weights, **options: _load_all(load, self._arrived.passing(weights), options)
-        self._arrived = Checksum(self.device)
         _spoil(_sampled_with(model))
 
     def confirm_weights(self: Any, checksum: str) -> None:

@@ -8,6 +8,7 @@ import asyncio
 import base64
 import io
 import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,7 +75,12 @@ class Routes:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._posts = {"orders": self._orders, "try": self._try, "pause": self._pause, "resume": self._resume}
+        self._posts: dict[str, Callable[..., Awaitable[None]]] = {
+            "orders": self._orders,
+            "try": self._try,
+            "pause": self._pause,
+            "resume": self._resume,
+        }
         self._engine: Any = None
         self._adapter: Any = None
         self._stream: _Stream | None = None

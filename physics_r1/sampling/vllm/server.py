@@ -89,7 +89,7 @@ class ServerSampler:
     def publish(self, weights: Weights, version: int) -> None:
         # The servers sample on while the files are written.
         folder, checksum = (None, "") if self._nccl else self._published.write(weights)
-        self._ranks.here(lambda: [feed.pause() for feed in self._feeds])
+        self._ranks.here(self._pause_feeds)
         self._ranks.once(lambda: ask_all(self._servers, "/physics-r1/pause", {"nccl": self._nccl}))
         if self._nccl:
             checksum = self._send(weights)
@@ -101,6 +101,10 @@ class ServerSampler:
             self._published.clear()
         for feed in self._feeds:
             feed.resume(version)
+
+    def _pause_feeds(self) -> None:
+        for feed in self._feeds:
+            feed.pause()
 
     def loads(self) -> list[Load]:
         return [feed.load() for feed in self._feeds]
@@ -155,7 +159,8 @@ class ServerSampler:
             tensors = weights.named_tensors()
             # The other ranks only take part in gathering shards, which `send` sees through even when it fails.
             transfer = self._transfers.get(server)
-            work = partial(transfer.send, self._layout, tensors) if transfer else partial(deque, tensors, 0)
+            work: Callable[[], object]
+            work = partial(transfer.send, self._layout, tensors) if transfer else partial(deque[Any], tensors, 0)
             checksum = self._ranks.here(work)
         return str(checksum)
 

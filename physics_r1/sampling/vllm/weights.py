@@ -149,7 +149,8 @@ def _in_background(work: Callable[[], None]) -> futures.Future[None]:
 
     def run() -> None:
         try:
-            future.set_result(work())
+            work()
+            future.set_result(None)
         except Exception as error:  # Raised again by whoever takes the result.
             future.set_exception(error)
 

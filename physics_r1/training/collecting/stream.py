@@ -63,9 +63,8 @@ class Stream:
     @classmethod
     def read(cls, stored: dict[str, Any], tokens: bytes) -> Self:
         plain = {name: value for name, value in stored.items() if name not in ("carried", "begun")}
-        plain["levels"] = {
-            family: Standing(*row[:-1], tuple(row[-1])) for family, row in plain.get("levels", {}).items()
-        }
+        rows = plain.get("levels", {})
+        plain["levels"] = {family: Standing._make([*row[:-1], tuple(row[-1])]) for family, row in rows.items()}
         if "carried" in stored:
             return cls(**plain, begun=tuple(_from_format_1(group, stored["cursor"] - 1) for group in stored["carried"]))
         columns, start, begun = dict(np.load(io.BytesIO(tokens))) if tokens else {}, 0, []

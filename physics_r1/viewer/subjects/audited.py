@@ -69,8 +69,9 @@ class Audited(Subject):
             return found
         if benchmark == POOL:
             return problem if (problem := self.problem(name)) and problem.problem else None
-        file = self.benchmark_files().get(benchmark)
-        return file and self.kept(f"benchmark {benchmark}", [file], lambda: self.read_problems(file)).get(name)
+        if not (file := self.benchmark_files().get(benchmark)):
+            return None
+        return self.kept(f"benchmark {benchmark}", [file], lambda: self.read_problems(file)).get(name)
 
     def compared(self) -> dict[tuple[str, str], Problem]:
         folder = self.audit_folder()

@@ -38,9 +38,9 @@ def pairs(visit: Visit) -> Response:
     onward = [each for each in (*listed[at + 1 :], *listed[:at]) if each.key in waiting]
 
     def address(each: Pair | None) -> str | None:
-        return each and visit.url(
-            "/pairs", show=show, pool_id=each.pool_id, benchmark=each.benchmark, eval_id=each.eval_id
-        )
+        if not each:
+            return None
+        return visit.url("/pairs", show=show, pool_id=each.pool_id, benchmark=each.benchmark, eval_id=each.eval_id)
 
     def after(verdict: str) -> str | None:
         """Where a decision leads."""
