@@ -22,7 +22,6 @@ from physics_r1.model.loading import (
     compute_dtype,
     load_model,
     model_family,
-    named_parts,
     refuse_untrainable,
     save_model,
 )
@@ -77,8 +76,7 @@ class Policy:
         if recipe.distributed.zero:
             from physics_r1.training.backends.zero import ZeroOptimizer
 
-            units = [*compiled, *named_parts(self.model, self.family.recurrence)]
-            self.optimizer = ZeroOptimizer(scorer, recipe.optimizer, recipe.distributed, ranks, self.dtype, units)
+            self.optimizer = ZeroOptimizer(scorer, recipe.optimizer, recipe.distributed, ranks, self.dtype, compiled)
         else:
             self.optimizer = PlainOptimizer(scorer, recipe.optimizer, ranks)
         self.model.eval()  # For good: dropout would make the ratio noise.
