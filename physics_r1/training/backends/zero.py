@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import deepspeed
 import torch
+from deepspeed.runtime.zero.partition_parameters import ZeroParamStatus
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
@@ -74,6 +75,9 @@ class ZeroOptimizer:
         return float(self.module.get_global_grad_norm()) if self.module.was_step_applied() else None
 
     def whole(self, parameter: Tensor) -> AbstractContextManager[Any]:
+        # After a pass without gradients, ZeRO-3 is still fetching ahead for a backward pass, and would gather nothing.
+        if getattr(parameter, "ds_status", None) is ZeroParamStatus.INFLIGHT:
+            self.module.empty_partition_cache()
         return deepspeed.zero.GatheredParameters([parameter])
 
     def tensors(self) -> list[Tensor]:
