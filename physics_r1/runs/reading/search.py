@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import accumulate
 
 from physics_r1.runs.reading.index import Indexed, RolloutIndex, is_unchanged
 
@@ -40,34 +39,37 @@ class Search:
         with suppress(OSError), indexed.source.path.open("rb") as file:
             for start in range(0, len(rows) * is_unchanged(indexed, file.fileno()), _RESPONSES_AT_ONCE):
                 some = rows[start : start + _RESPONSES_AT_ONCE]
-                texts = _read(file.fileno(), [(row["text_start"], row["text_size"]) for row in some])
-                found.extend(row["key"] for row, has in zip(some, _holding(phrase, *texts), strict=True) if has)
+                first = some[0]["text_start"]
+                ends = ((row["text_start"], row["text_start"] + row["text_size"]) for row in some)
+                borders = array("q", (end - first for both in ends for end in both))
+                # One read serves all, as each would wait for the interpreter.
+                holding = _holding(phrase, os.pread(file.fileno(), borders[-1], first), borders)
+                found.extend(some[number]["key"] for number in sorted(holding))
         return found
 
 
-def _read(descriptor: int, spans: list[tuple[int, int]]) -> tuple[bytes, "array[int]"]:
-    """The texts one after another, and their borders. One read serves all, as each would wait for the interpreter."""
-    first = spans[0][0]
-    block = memoryview(os.pread(descriptor, sum(spans[-1]) - first, first))
-    texts = [block[start - first : start - first + size] for start, size in spans]
-    return b"".join(texts), array("q", accumulate(map(len, texts), initial=0))
-
-
-def _holding(phrase: str, content: bytes, borders: "array[int]") -> list[bool]:
+def _holding(phrase: str, content: bytes, borders: "array[int]") -> set[int]:
+    """The numbers of the texts that hold it. Each text has two `borders`."""
     import pyarrow
     import pyarrow.compute
 
+    found: set[int] = set()
+    if len(content) < borders[-1]:  # The file has just been cut short.
+        return found
     # As bytes: RE2 has a fast path for a phrase whose letters have two cases, and in Unicode k and s have three.
-    buffers = [None, pyarrow.py_buffer(borders), pyarrow.py_buffer(content)]
-    texts, pattern = pyarrow.Array.from_buffers(pyarrow.large_binary(), len(borders) - 1, buffers), _pattern(phrase)
-    places = pyarrow.compute.find_substring_regex(texts, pattern, ignore_case=True).to_pylist()
-    found = [place >= 0 for place in places]
-    for number, place in enumerate(places):
-        # "not" is also found in "\nOtherwise", where its n belongs to a line break.
-        if place > 0 and _in_escape(content, borders[number], borders[number] + place):
-            outside = rf"(?:^|[^\\])(?:\\\\)*{pattern}"
-            text = texts.slice(number, 1)
-            found[number] = pyarrow.compute.match_substring_regex(text, outside, ignore_case=True)[0].as_py()
+    every_other = b"\x55" * len(borders)  # What lies between two texts is null.
+    buffers = list(map(pyarrow.py_buffer, (every_other, borders, content)))
+    texts = pyarrow.Array.from_buffers(pyarrow.large_binary(), len(borders) - 1, buffers)
+    for pattern in _patterns(phrase):
+        places = pyarrow.compute.find_substring_regex(texts, pattern, ignore_case=phrase[0].isascii()).to_pylist()
+        outside = rf"(?:^|[^\\])(?:\\\\)*{pattern}"
+        for number, (start, place) in enumerate(zip(borders[::2], places[::2], strict=True)):
+            # "not" is also found in "\nOtherwise", where its n belongs to a line break.
+            if place >= 0 and (
+                not _in_escape(content, start, start + place)
+                or pyarrow.compute.match_substring_regex(texts[2 * number], outside, ignore_case=True).as_py()
+            ):
+                found.add(number)
     return found
 
 
@@ -77,13 +79,17 @@ def _in_escape(content: bytes, start: int, place: int) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _pattern(phrase: str) -> str:
-    def spelled(character: str, escaped: bool) -> str:
-        content = json.dumps(character, ensure_ascii=escaped)[1:-1].encode(errors="replace")
-        return "".join(rf"\x{byte:02x}" for byte in content)
+def _patterns(phrase: str) -> list[str]:
+    """One for each spelling of its first letter, as RE2 is quick only when it knows how a match begins."""
 
-    def either(character: str) -> str:
-        cases = dict.fromkeys([character, character.lower(), character.upper()])
-        return f"(?-i:{'|'.join(spelled(each, escaped) for each in cases for escaped in (False, True))})"
+    def spellings(character: str) -> list[str]:
+        cases = [character] if character.isascii() else [character, character.lower(), character.upper()]
+        texts = dict.fromkeys(
+            json.dumps(each, ensure_ascii=escaped)[1:-1] for each in cases for escaped in (False, True)
+        )
+        return ["".join(rf"\x{byte:02x}" for byte in text.encode(errors="replace")) for text in texts]
 
-    return "".join(spelled(each, False) if each.isascii() else either(each) for each in phrase)
+    rest = "".join(
+        spellings(each)[0] if each.isascii() else f"(?-i:{'|'.join(spellings(each))})" for each in phrase[1:]
+    )
+    return [f"{first}(?i){rest}" if not phrase[0].isascii() else first + rest for first in spellings(phrase[0])]
