@@ -128,7 +128,7 @@ class Prisms(Setup):
                 work.say(f"{at} leaves the glass.", *numbers)
                 work.demand(hits >= self.demands[0] and reflections >= self.demands[2], "the ray's way is too plain")
                 sine = work.size(k[0] * ny - k[1] * nx_) * work.sqrt(square) / square
-                degrees = math.degrees(math.asin(work.value(sine)))
+                degrees = math.degrees(math.asin(min(1, work.value(sine))))
                 if not work.shortcut and any(math.isclose(degrees, each) for each in (tilt, 90 - tilt)):
                     return {"path": path}  # The angle could be guessed.
                 return {"sine": sine, "angle": degrees, "path": path}

@@ -1,6 +1,8 @@
 """Makes the problem that belongs to a draw's number, or rejects the draw."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
@@ -26,9 +28,19 @@ RANKS = 4
 _TWO_PARTS = 0.3
 
 
+@contextmanager
+def _degenerate_rejected() -> Iterator[None]:
+    """Round givens can land exactly on a pole or a critical angle. One such draw must not end a long run."""
+    try:
+        yield
+    except (ArithmeticError, ValueError) as error:
+        raise Rejected(Reason.NO_SOLUTION, f"its values are degenerate ({error})") from error
+
+
 class Posed:
     """Raises `Rejected` unless the draw is a sound problem of `split`, on which both methods agree."""
 
+    @_degenerate_rejected()
     def __init__(self, family: str, level: int, form: Form, draw: int, split: Split = Split.ALL) -> None:
         self.drawn = drawn = Drawn(family, level, draw, form is Form.SYMBOLIC)
         self.family, self.form, self.draw = family, form, draw

@@ -27,6 +27,7 @@ def sound(name, level, form=Form.NUMERIC, split=Split.ALL, figures=None, seed=0)
     rejections = Counter()
     made = first_sound(name, level, seed, figures, form, split, rejections)
     assert form is Form.SYMBOLIC or not rejections[Reason.DISAGREE]
+    assert not rejections[Reason.NO_SOLUTION]
     return made
 
 
@@ -135,6 +136,12 @@ def test_a_draw_is_dropped_if_the_simulation_is_one_per_cent_off(name, monkeypat
     monkeypatch.setattr(family(name), "simulate", lambda self: {k: 1.01 * v for k, v in simulate(self).items()})
     with pytest.raises(Rejected, match=Reason.DISAGREE):
         Posed(name, 2, Form.NUMERIC, draw)
+
+
+def test_a_draw_whose_arithmetic_breaks_down_is_dropped(monkeypatch):
+    monkeypatch.setattr(family("cycles"), "solve", lambda self, work: {"W": math.asin(1 + 1e-15)})
+    with pytest.raises(Rejected, match="degenerate"):
+        Posed("cycles", 1, Form.NUMERIC, 0)
 
 
 def test_a_formula_that_is_right_only_at_the_stated_values_is_dropped(monkeypatch):
