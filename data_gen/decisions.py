@@ -7,6 +7,7 @@ from typing import Any
 
 from data_gen.errors import InputError
 from data_gen.sources.cells import text
+from data_gen.tables.decimal_commas import golds_with_decimal_points
 from data_gen.tables.rows import read_rows
 from rewards.inputs.backslashes import lost_backslash
 from rewards.inputs.columns import column_key
@@ -31,6 +32,8 @@ class Decision:
     where: str = field(default="", compare=False)
     named: bool = field(default=True, compare=False)
     """The user named its file, so an unknown id is a mistake. A file that was only found may outlive its problems."""
+    typed: bool = field(default=False, compare=False)
+    """The viewer did not write it, so nothing has checked it against its problem yet."""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -52,11 +55,12 @@ def read_decisions(path: Path, named: bool = True) -> list[Decision]:
 
 def decision_of(cells: Mapping[str, Any], where: str, named: bool = True) -> Decision | None:
     row = {column_key(key): text(value) for key, value in cells.items()}
+    row["unit"] = row.get("unit") or row.get("units", "")
     verdict = column_key(row.get("verdict", ""))
     verdict = _SPELLINGS.get(verdict, verdict)
     needed = ("pool_id", "verdict") if verdict in ON_PROBLEMS else ("pool_id", "eval_id", "verdict")
     if missing := [name for name in needed if name not in row]:
-        raise InputError(f"{where} has no '{missing[0]}'. It has {', '.join(row)}; add it.")
+        raise InputError(f"{where} has no '{missing[0]}'. It has {', '.join(map(str, cells))}; add it.")
     if not verdict and row["verdict"].lower() in ("", "review"):
         return None
     if verdict not in ON_PAIRS + ON_PROBLEMS:
@@ -70,4 +74,9 @@ def decision_of(cells: Mapping[str, Any], where: str, named: bool = True) -> Dec
     fields = {name: row.get(name, "") for name in ("pool_id", "question", *own)}
     if fault := lost_backslash(fields.get("answer", ""), None):
         raise InputError(f"{where}: 'answer' {fault}.")
-    return Decision(verdict=verdict, where=where, named=named, **fields)
+    if answer := fields.get("answer"):
+        try:
+            fields["answer"] = golds_with_decimal_points([(where, answer)], True, ()).get(where, answer)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    return Decision(verdict=verdict, where=where, named=named, typed="time" not in row, **fields)

@@ -52,10 +52,11 @@ def of_source(name: str, file: Path) -> list[Decision]:
         return []
     # They are checked against the file as it was viewed, since importing may reword a problem.
     problems = {problem.id: problem for problem in read_problems(file)}
+    fitting = {each for each in decisions if each.pool_id in problems and _fits(each, problems[each.pool_id])}
     return [
-        replace(each, pool_id=f"{name}/{each.pool_id}", question="" if _fits(each, problem) else each.question)
+        replace(each, pool_id=f"{name}/{each.pool_id}", question="" if each in fitting else each.question)
         for each in decisions
-        if (problem := problems.get(each.pool_id))
+        if each.typed or each.pool_id in problems
     ]
 
 
@@ -79,6 +80,8 @@ def apply_decisions(problems: Sequence[Problem], decisions: Sequence[Decision]) 
     if stale:
         names = listed(sorted({repr(each.pool_id) for each in stale}))
         outcome.warnings.append(f"The decisions on {names} are not used: those ids now stand for other questions.")
+    if lost := [each for each in decisions if each.typed and not each.named and each.pool_id not in by_id]:
+        outcome.warnings.append(f"{len(lost):,} decisions are not used. {lost[0].unknown(set(by_id))}")
     current, chosen = [each for each in decisions if each not in stale], dict[str, Decision]()
     for each in (each for each in current if each.verdict in ON_PROBLEMS):
         if each.named and each.pool_id not in by_id:
@@ -93,6 +96,11 @@ def apply_decisions(problems: Sequence[Problem], decisions: Sequence[Decision]) 
         elif decision and _changes_gold(decision, problem):
             outcome.problems.append(_corrected(problem, decision))
             outcome.corrected.append(problem.id)
+            if decision.typed and problem.unit and not decision.unit and not any(map(str.isalpha, decision.answer)):
+                outcome.warnings.append(
+                    f"{decision.where}: the new gold of '{problem.id}' has no unit, and the old one was in "
+                    f"{problem.unit}. If it needs one, put it in 'unit'."
+                )
         else:
             outcome.problems.append(problem)
     gone = {each.id for each in outcome.dropped}

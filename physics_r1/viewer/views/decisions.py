@@ -31,6 +31,7 @@ def listing(visit: Visit) -> Response:
         total=len(made),
         shown=shown,
         pending={each.key for each in made if subject.awaits(each)},
+        unknown={each.key for each in made if each.typed and subject.problem(each.pool_id) is None},
         how=how_to_build(file),
     )
 

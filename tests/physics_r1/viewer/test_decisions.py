@@ -5,6 +5,8 @@ from pathlib import Path
 from audits import DIVER, HALF, drawing
 from viewed import PROBLEMS, store_rollouts, write_book
 
+from data_gen.decisions import read_decisions
+
 NINE = {"verdict": "new_gold", "answer": "9", "unit": "J"}
 
 
@@ -45,6 +47,7 @@ def test_a_bad_decision_is_refused_and_a_damaged_file_is_not_written_over(run, v
     for body, message in [
         ({"pool_id": "spring", "verdict": "new_gold", "answer": r"\frac{"}, "cannot be the gold"),
         ({"pool_id": "spring", "verdict": "new_gold"}, "needs the gold"),
+        ({"pool_id": "spring", "verdict": "new_gold", "answer": "9,5"}, "Write 9.5 or 9; 5"),
         ({"pool_id": "spring", "verdict": "maybe"}, "is no verdict"),
         ({"pool_id": "absent", "verdict": "drop"}, "no problem 'absent'"),
         ({}, "no verdict"),
@@ -56,6 +59,23 @@ def test_a_bad_decision_is_refused_and_a_damaged_file_is_not_written_over(run, v
     assert visitor.post("/decide", pool_id="cart", verdict="drop").status_code == 400
     assert "The decisions cannot be read" in visitor.text("/run")
     assert Path("book.decisions.jsonl").read_text() == damaged
+
+
+def test_a_slip_in_a_line_that_the_user_wrote_is_pointed_out(pool, desk, view):
+    desk.write("pool/decisions.jsonl", [{"pool_id": "spring", "verdict": "drop"}])
+    assert "no problem here has this id" in view(pool).text("/decisions")
+    assert "Did you mean 'book/spring'?" in desk.command("pool", "pool.yaml")
+    gone = {"pool_id": "book/gone", "verdict": "drop", "time": "2026-01-01T00:00:00+00:00"}
+    desk.write("pool/decisions.jsonl", [gone, {"pool_id": "book/spring", "verdict": "new_gold", "answer": 9}])
+    desk.write("book.decisions.jsonl", [{"pool_id": "sprnig", "verdict": "drop"}])
+    told = desk.command("pool", "pool.yaml")
+    assert "1 decisions are not used" in told and "no problem 'book/sprnig'" in told
+    assert "the new gold of 'book/spring' has no unit, and the old one was in J" in told
+
+
+def test_a_new_gold_is_read_as_a_problem_file_would_have_it(tmp_path):
+    (file := tmp_path / "decisions.csv").write_text("Pool ID;Verdict;Answer;Units\nspring;New gold;0,5;J\n")
+    assert [(each.answer, each.unit) for each in read_decisions(file)] == [("0.5", "J")]
 
 
 def test_two_viewers_lose_none_of_each_others_decisions(run, desk, view):
