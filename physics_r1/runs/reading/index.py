@@ -65,6 +65,7 @@ FROM groups QUALIFY step = min(step) OVER (PARTITION BY split, id, policy_step, 
 # No file is read, written or downloaded, and a login node is shared.
 _SETTINGS = "SET temp_directory = ''; SET enable_external_access = false"
 _ROWS_AT_ONCE = 5_000
+_ESCAPE = re.compile(rb"\\u(?!00[01])[0-9a-f]{4}")
 _RESPONSE = re.compile(rb'"response"\s*:\s*"')
 
 
@@ -104,6 +105,8 @@ class Indexed:
     number: int
     stamps: tuple[Stamp, Stamp]
     notes: list[str] = field(default_factory=list)
+    escaped: bool = False
+    """Whether some line spells its characters as JSON's \\uXXXX."""
 
 
 class RolloutIndex:
@@ -191,6 +194,7 @@ class RolloutIndex:
                 for number, raw in enumerate(file, 1):
                     if line := _parsed(raw):
                         line = source.complete(line)
+                        indexed.escaped = indexed.escaped or (raw.isascii() and bool(_ESCAPE.search(raw)))
                         row = self._row(line, source) | _places(raw, start)
                         group = groups.setdefault((str(line.get("group")), row["id"]), len(groups))
                         yield row | {"key": (indexed.number << 32) + number, "file": indexed.number, "grp": group}

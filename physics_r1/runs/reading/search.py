@@ -36,6 +36,7 @@ class Search:
         indexed: Indexed | None = self._index.by_number().get(number)
         if indexed is None:
             return found
+        patterns = _patterns(phrase, indexed.escaped)
         with suppress(OSError), indexed.source.path.open("rb") as file:
             for start in range(0, len(rows) * is_unchanged(indexed, file.fileno()), _RESPONSES_AT_ONCE):
                 some = rows[start : start + _RESPONSES_AT_ONCE]
@@ -43,13 +44,13 @@ class Search:
                 ends = ((row["text_start"], row["text_start"] + row["text_size"]) for row in some)
                 borders = array("q", (end - first for both in ends for end in both))
                 # One read serves all, as each would wait for the interpreter.
-                holding = _holding(phrase, os.pread(file.fileno(), borders[-1], first), borders)
+                holding = _holding(patterns, phrase[0].isascii(), os.pread(file.fileno(), borders[-1], first), borders)
                 found.extend(some[number]["key"] for number in sorted(holding))
         return found
 
 
-def _holding(phrase: str, content: bytes, borders: "array[int]") -> set[int]:
-    """The numbers of the texts that hold it. Each text has two `borders`."""
+def _holding(patterns: list[str], any_case: bool, content: bytes, borders: "array[int]") -> set[int]:
+    """The numbers of the texts that match. Each text has two `borders`."""
     import pyarrow
     import pyarrow.compute
 
@@ -60,8 +61,8 @@ def _holding(phrase: str, content: bytes, borders: "array[int]") -> set[int]:
     every_other = b"\x55" * len(borders)  # What lies between two texts is null.
     buffers = list(map(pyarrow.py_buffer, (every_other, borders, content)))
     texts = pyarrow.Array.from_buffers(pyarrow.large_binary(), len(borders) - 1, buffers)
-    for pattern in _patterns(phrase):
-        places = pyarrow.compute.find_substring_regex(texts, pattern, ignore_case=phrase[0].isascii()).to_pylist()
+    for pattern in patterns:
+        places = pyarrow.compute.find_substring_regex(texts, pattern, ignore_case=any_case).to_pylist()
         outside = rf"(?:^|[^\\])(?:\\\\)*{pattern}"
         for number, (start, place) in enumerate(zip(borders[::2], places[::2], strict=True)):
             # "not" is also found in "\nOtherwise", where its n belongs to a line break.
@@ -79,14 +80,12 @@ def _in_escape(content: bytes, start: int, place: int) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _patterns(phrase: str) -> list[str]:
+def _patterns(phrase: str, escaped: bool) -> list[str]:
     """One for each spelling of its first letter, as RE2 is quick only when it knows how a match begins."""
 
     def spellings(character: str) -> list[str]:
         cases = [character] if character.isascii() else [character, character.lower(), character.upper()]
-        texts = dict.fromkeys(
-            json.dumps(each, ensure_ascii=escaped)[1:-1] for each in cases for escaped in (False, True)
-        )
+        texts = dict.fromkeys(json.dumps(each, ensure_ascii=way)[1:-1] for each in cases for way in (False, escaped))
         return ["".join(rf"\x{byte:02x}" for byte in text.encode(errors="replace")) for text in texts]
 
     rest = "".join(
