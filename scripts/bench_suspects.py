@@ -3,7 +3,7 @@
 python scripts/bench_suspects.py simulated FOLDER     simulated rollouts, counted by the real curriculum
 python scripts/bench_suspects.py quickstart FOLDER    a real training run
 
-A FOLDER that is finished is only read again.
+A FOLDER that is finished is only read again. With --no-training, so is a run that is stopped or still training.
 """
 
 import argparse
@@ -14,6 +14,8 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -158,7 +160,7 @@ def simulated(folder: Path, size: int, rollouts: int, seed: int) -> tuple[set[st
     return planted, rates, lists_of(folder / "kept.jsonl")
 
 
-def quickstart(folder: Path, seed: int) -> tuple[set[str], dict[str, float], dict[str, Any]]:
+def quickstart(folder: Path, seed: int, train: bool) -> tuple[set[str], dict[str, float], dict[str, Any]]:
     """One gold in five is wrong, so that a run of ten steps meets enough of them.
 
     A held-out problem has only two responses, and so no pass rate. It still counts in the precision.
@@ -169,15 +171,23 @@ def quickstart(folder: Path, seed: int) -> tuple[set[str], dict[str, float], dic
         name: true[name].model_copy(update={"answer": f"{draw.choice(mistakes)(float(true[name].answer or 0)):g}"})
         for name in draw.sample(sorted(true), len(true) // 5)
     }
-    if not (folder / "run" / "summary.json").exists():
-        write_problems(folder / "pool.jsonl", (true | planted).values())
+    pool = list((true | planted).values())
+    if not (folder / "pool.jsonl").exists() and train:
+        write_problems(folder / "pool.jsonl", pool)
+    if (folder / "pool.jsonl").exists() and read_problems(folder / "pool.jsonl") != pool:
+        sys.exit(f"{folder} holds other planted golds. Give the --seed that made it, or choose another folder.")
+    if train and not (folder / "run" / "summary.json").exists():
         keys = [f"data.train={folder.absolute()}/pool.jsonl", f"output_dir={folder}/run", f"seed={seed}"]
         subprocess.run(
             [sys.executable, "-m", "physics_r1", "train", "quickstart", *keys], check=True, stdout=sys.stderr
         )
-    lines = [line for file in sorted(folder.glob("run/rollouts/step-*.jsonl")) for line in read_lines(file, None)]
+    if not (steps := sorted(folder.glob("run/rollouts/step-*.jsonl"))):
+        sys.exit(f"{folder} has no finished step.")
+    print(f"The run has {len(steps)} steps.")
     # A surplus group is stored with two steps, and counts once.
-    once = {(line["id"], line["policy_step"], n % 8): line for n, line in enumerate(lines)}.values()
+    groups = (list(own) for file in steps for _, own in groupby(read_lines(file, None), itemgetter("group", "id")))
+    distinct = {(own[0]["id"], own[0]["policy_step"], *(line["response"] for line in own)): own for own in groups}
+    once = [line for own in distinct.values() for line in own]
     with GradingPool("binary", 1) as checker:
         scores = checker.score(
             [(line["response"], true[line["id"]].record(), False, line["truncated"]) for line in once]
@@ -211,15 +221,18 @@ def main() -> None:
     parser.add_argument("--problems", type=int, default=600, help="Of the simulated pool.")
     parser.add_argument("--rollouts", type=int, default=16, help="Of each simulated problem.")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--no-training", action="store_true", help="Measure the steps that the run has so far.")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     if given.rollouts_from == "quickstart":
-        planted, rates, lists = quickstart(given.folder, given.seed)
+        planted, rates, lists = quickstart(given.folder, given.seed, not given.no_training)
     else:
         planted, rates, lists = simulated(given.folder, given.problems, given.rollouts, given.seed)
     print(f"{len(rates):,} problems have groups, and {len(planted & rates.keys())} of them a planted gold.")
     for title, hits in figures(planted, rates, lists):
-        if hits:
+        if not hits:
+            print(f"{title}: there is no such problem")
+        else:
             low, high = interval(list(map(float, hits)), list(map(str, range(len(hits)))))
             print(f"{title}: {sum(hits)} of {len(hits)}, {sum(hits) / len(hits):.0%} (95% CI {low:.0%} to {high:.0%})")
 
