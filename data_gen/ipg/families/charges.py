@@ -232,8 +232,10 @@ class Patchwork(Setup):
             figure.line(_SCALE * complex(x, ys[0]), _SCALE * complex(x, ys[-1]))
         for y in () if self.endless else ys:
             figure.line(_SCALE * complex(0, y), _SCALE * complex(xs[-1], y))
-        for (x, y), (kind, way, size) in zip(product(pairwise(xs), pairwise(ys)), self.fields.values(), strict=True):
-            centre = _SCALE * complex(sum(x), sum(y)) / 2
+        for (columns, rows), (kind, way, size) in zip(
+            product(pairwise(xs), pairwise(ys)), self.fields.values(), strict=True
+        ):
+            centre = _SCALE * complex(sum(columns), sum(rows)) / 2
             for shift in (-0.45, 0.45):
                 if kind == "B":
                     figure.field(centre + shift + 0.3j, int(way.real))

@@ -1,5 +1,6 @@
 """Networks of resistors, batteries, ideal diodes, capacitors and a switch, on a random planar graph."""
 
+import math
 import string
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -21,9 +22,10 @@ _LEVELS = {
     1: (3, 3, 3, (1, 2), ("BD", "BBD", "BBD", "BDD")),
     2: (3, 3, 4, (1, 2), ("BBDD", "BBDC", "BBDDC")),
     3: (4, 3, 5, (1, 2), ("BBDDDC", "BBBDDD")),
-    4: (4, 3, 6, (1, 2), ("BBBDDDCS", "BBBDDDDC")),
-    5: (4, 4, 9, (2, 3), ("BBBBDDDDDCS", "BBBDDDDDCCS")),
+    4: (4, 4, 8, (2,), ("BBBDDDDCS", "BBBBDDDDDC")),
+    5: (5, 4, 12, (2, 3), ("BBBBBDDDDDDDCS", "BBBBDDDDDDDCCS")),
 }
+_FOR_FORMULAS = {**_LEVELS, 4: (4, 3, 6, (1, 2), ("BBBDDDCS", "BBBDDDDC")), 5: _LEVELS[4]}
 _SYMBOLS = {"B": "BatteryCell", "D": "Diode", "C": "Capacitor", "S": "Switch"}
 ALL_CONDUCT, NONE_CONDUCT, ONE_LOOK, EMPTY = (
     "every diode conducts",
@@ -52,7 +54,7 @@ class Circuit(Setup):
     shortcuts = (ALL_CONDUCT, NONE_CONDUCT, ONE_LOOK, EMPTY)
 
     def __init__(self, random: Random, level: int, givens: Givens) -> None:
-        columns, rows, loops, wires, parts = _LEVELS[level]
+        columns, rows, loops, wires, parts = (_FOR_FORMULAS if givens.symbolic else _LEVELS)[level]
         self.level, self.parts = level, random.choice(parts)
         paths = _planar_paths(random, columns, rows, loops)
         # Plain wires join junctions into one node, so a node may have many branches, and be spread over the figure.
@@ -129,7 +131,10 @@ class Circuit(Setup):
             work.say(f"{each.part_name} is charged to # V.", work.size(voltage))
         if self.switched:
             work.say("Just after S closes, each capacitor still has its voltage, and acts as a battery.")
-            _, currents = self._settle(work, self.branches, emfs)
+            before, currents = currents, self._settle(work, self.branches, emfs)[1]
+            for each in () if work.shortcut else before.keys() & currents.keys():
+                if math.isclose(abs(work.value(before[each])), abs(work.value(currents[each])), rel_tol=0.1):
+                    del currents[each]  # It could be found without the switch.
         sizes = {each.name: work.size(current) for each, current in currents.items()}
         work.say(f"Ohm's law gives {listed(f'# A in {name}' for name in sizes)}.", *sizes.values())
         return found | sizes
@@ -231,7 +236,7 @@ class Circuit(Setup):
 
     def draw(self, figure: Figure) -> None:
         def at(node: Node) -> complex:
-            return complex(3.4 * node[0], 2.9 * node[1])
+            return complex(3.6 * node[0], 3.2 * node[1])
 
         for path in self.wires:
             figure.line(*map(at, path))

@@ -116,7 +116,8 @@ class Cycle(Setup):
         work.say(
             f"On each leg, integrate p dV with pV = nRT, and add the change of U = {self.freedom}nRT/2 for the heat."
         )
-        found, reversals = dict.fromkeys(("W", "in", "out"), 0), 0
+        found: dict[str, Number] = dict.fromkeys(("W", "in", "out"), 0)
+        reversals = 0
         for number, leg in enumerate(self._legs, 1):
             start, end = ((scale * work(self.ticks[0][x]), work(self.ticks[1][y])) for x, y in leg)
             name, states = f"{number}→{number % len(self.corners) + 1}", [start, end]

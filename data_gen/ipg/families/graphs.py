@@ -14,7 +14,7 @@ from data_gen.ipg.modelling.working import Number, Work, require
 from data_gen.ipg.rejection import Reason, Rejected
 
 # Stretches of the graph, bodies in the pile, and the fewest times that a slip comes to its end.
-_LEVELS = {1: ((2, 3), 1, 1), 2: ((4,), 1, 2), 3: ((6,), 1, 3), 4: ((4,), 2, 4), 5: ((7,), 2, 7)}
+_LEVELS = {1: ((2, 3), 1, 1), 2: ((4,), 1, 2), 3: ((6,), 1, 3), 4: ((6,), 2, 6), 5: ((11,), 2, 11)}
 _FOR_FORMULAS = {1: ((2,), 1, 1), 2: ((3,), 1, 1), 3: ((4,), 1, 2), 4: ((3,), 2, 2), 5: ((4,), 2, 3)}
 _REACH, _ACROSS, _UP, _FINEST = 5, 0.72, 0.55, 1e-5
 AFRESH, NEVER_STICKS, ONE_BODY, GRIPS = (

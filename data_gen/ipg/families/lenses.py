@@ -80,7 +80,8 @@ class Bench(Setup):
                 break
             x, y = each.x, work.tidy(y + slope * abs(each.x - x) * d)
             inside = each.half - abs(work.value(y / h) - each.y)
-            work.demand(abs(inside) > 0.12 and abs(work.value(y / h)) < _REACH + 4, "the ray grazes a rim, or strays")
+            clear = 0.5 if inside < 0 and each.power < 0 else 0.12  # Inward arrowheads are drawn past the rim.
+            work.demand(abs(inside) > clear and abs(work.value(y / h)) < _REACH + 4, "the ray grazes a rim, or strays")
             if inside < 0 and work.shortcut != ALL_MET:
                 work.say(f"It misses {each.name}, at y = # mm.", y)
                 missed += 1
@@ -155,9 +156,9 @@ class Bench(Setup):
                 back = end - 0.13 * side * each.power
                 figure.line(back - 0.12, end, back + 0.12)
             kind = f": {_KINDS[True, each.power].split()[0]}" * each.mirror
-            figure.note(each.name + kind, high + 0.16j, [1j, 1j - 1])
+            figure.note(each.name + kind, high + 0.22j, [1j, 1j - 1])
             if each.focal:
-                figure.note(each.focal.label, low - 0.16j, [-1j])
+                figure.note(each.focal.label, low - 0.22j, [-1j])
         start, aim = 1j * _UP * self.start, complex(_ACROSS * self.elements[0].x, _UP * self.aim)
         figure.line(start, aim)
         figure.arrow(start, (start + aim) / 2)

@@ -17,9 +17,17 @@ from data_gen.ipg.modelling.setup import Ask, Setup, graph_key, listed
 from data_gen.ipg.modelling.working import Linear, Number, Work, require
 
 # Heavy bars, light bars, and the lanes that springs lie in.
-_LEVELS = {1: (1, (1, 2), 3), 2: (2, (0, 1), 3), 3: (3, (1,), 3), 4: (4, (1, 2), 4), 5: (6, (2,), 4)}
+_LEVELS = {1: (1, (1, 2), 3), 2: (2, (0, 1), 3), 3: (3, (1,), 3), 4: (5, (1, 2), 4), 5: (8, (2,), 4)}
 _FOR_FORMULAS = {**_LEVELS, 4: (4, (1,), 3), 5: (5, (1, 2), 4)}
-_ORDINALS = ("lowest", "second lowest", "third lowest", "fourth lowest", "fifth lowest")
+_ORDINALS = (
+    "lowest",
+    "second lowest",
+    "third lowest",
+    "fourth lowest",
+    "fifth lowest",
+    "sixth lowest",
+    "seventh lowest",
+)
 _WALL, _PITCH, _LANE = "wall", 1.95, 1.3
 HELD, SLACK, ALONE, STATIC = (
     "the light bars stay put",
@@ -46,17 +54,20 @@ class Springs(Setup):
         count, mass, stiffness = heavy + random.choice(lights), random.choice((0.1, 1)), random.choice((10, 100))
         spans = [range(low, high + 1) for low, high in combinations(range(self.lanes), 2)]
         spans += [range(lane, lane + 1) for lane in range(self.lanes)]
-        self.bars = [Bar(name, place, random.choice(spans)) for place, name in enumerate("ABCDEGHJ"[:count], 1)]
+        self.bars = [Bar(name, place, random.choice(spans)) for place, name in enumerate("ABCDEGHJLP"[:count], 1)]
         self.walls = [Bar(_WALL, place, range(self.lanes)) for place in (0, count + 1)]
         self.springs: list[tuple[Bar, Bar, int, Given]] = []
         for lane in range(self.lanes):
             for left, right in pairwise(bar for bar in (self.walls[0], *self.bars, self.walls[1]) if lane in bar.lanes):
-                if left.name != right.name and random.random() < 0.75:
+                if left.name != right.name and random.random() < 0.85:
                     spring = givens.draw("k_1 k_2" if level < 4 else "k", "N/m", tidy_values(stiffness, 9 * stiffness))
                     self.springs.append((left, right, lane, spring))
         graph = nx.MultiGraph([(left.name, right.name) for left, right, *_ in self.springs])
         require(len(graph) > count and min(degree for _, degree in graph.degree) > 1, "a bar hangs loose")
         require(nx.is_connected(graph.subgraph(set(graph) - {_WALL})), "the bars do not all act on each other")
+        for bar in self.bars:
+            used = [lane for left, right, lane, _ in self.springs if bar in (left, right)]
+            bar.lanes = range(min(used), max(used) + 1)
         for bar in random.sample(self.bars, heavy):
             bar.mass = givens.draw("m M" if level < 4 else "m", "kg", tidy_values(mass, 6 * mass))
         self.heavy = [bar for bar in self.bars if bar.mass]

@@ -21,7 +21,7 @@ Edge = tuple[complex, complex]
 
 # Prisms, the fewest and the most faces that the ray meets after it enters, and the fewest total reflections.
 _LEVELS = {1: (1, 2, 2, 1), 2: (2, 3, 4, 1), 3: (3, 5, 6, 1), 4: (4, 7, 9, 2), 5: (5, 10, 14, 3)}
-_FOR_FORMULAS = {**_LEVELS, 3: (3, 4, 5, 1), 4: (3, 6, 8, 2), 5: (4, 8, 12, 2)}
+_FOR_FORMULAS = {**_LEVELS, 3: (3, 4, 5, 1), 4: (4, 6, 8, 1), 5: (4, 8, 12, 2)}
 _INDICES = (1.3, 1.35, 1.4, 1.45, 1.5, 1.6, 1.7, 1.8, 1.9, 2.0)
 _NORMALS = (1, 1j, 1 + 1j, 1 - 1j)
 _SCALE, _LAYER, _AIMS = 0.7, 1e-5, 25
@@ -59,8 +59,11 @@ class Prisms(Setup):
             self.door, self.tilt = random.choice(doors), random.choice((1, -1))
             self.angle = givens.state("theta", "°", random.randrange(15, 65, 5))
             with suppress(Rejected):
-                if "sine" in self.solve(Work(givens.values)) or not self.symbolic:
+                found = self.solve(Work(givens.values))
+                if not self.symbolic or self._indices_in(found, givens.values) > (level > 2):
                     break
+        else:
+            raise Rejected(Reason.CONDITION, "no ray takes a long enough way")
         leaving = "the angle between the ray that finally leaves the glass and the normal of the face where it leaves"
         self.asks = {"sine": Ask(f"the sine of {leaving}", "")}
         if not givens.symbolic:
@@ -68,6 +71,11 @@ class Prisms(Setup):
                 "angle": Ask(leaving, "°", lead=level > 2),
                 "path": Ask("the total length of the ray's path inside the glass", "cm"),
             }
+
+    def _indices_in(self, found: dict[str, Number], values: dict[str, float]) -> int:
+        """How many indices the exit angle depends on. A formula with only one can be guessed."""
+        moved = (self.solve(Work(values | {each.symbol: each.value + 1e-4})) for each in self.indices)
+        return sum(not math.isclose(each.get("sine", 0), found.get("sine", 0)) for each in moved)
 
     def _piece(self, point: complex) -> int | None:
         inside = (all(_dot(point - start, normal) < 0 for start, normal in faces) for faces in self.faces)
@@ -192,8 +200,8 @@ class Prisms(Setup):
         )
 
     def draw(self, figure: Figure) -> None:
-        for number, piece in enumerate(self.pieces):
-            figure.shape(*(_SCALE * z for z in piece), fill=(238, 222, 246, 214, 230)[number], width=0)
+        for piece, index in zip(self.pieces, self.indices, strict=True):
+            figure.shape(*(_SCALE * z for z in piece), fill=round(305 - 45 * index.value), width=0)
         xs, ys = (
             {_SCALE * n: str(n) for n in range(low, high + 1)} for low, high in zip((-3, 0), self.size, strict=True)
         )

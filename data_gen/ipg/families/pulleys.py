@@ -132,7 +132,8 @@ class Pulleys(Setup):
         return dict(zip(load.names, moves, strict=True))
 
     def simulate(self) -> dict[str, float]:
-        world, axes, slacks = World(self.g.value), {}, []
+        world, slacks = World(self.g.value), []
+        axes: dict[str, np.ndarray] = {}
         for load in self.loads:
             way = towards(load.slope.value) if load.slope else 1 if load.mus else 1j
             spin = ROLLERS.get(load.shape, math.inf)
@@ -169,7 +170,7 @@ class Pulleys(Setup):
             )
         return (
             f"{layout} {listed(rounds) + '. ' if rounds else ''}{pulleys} Ropes are light and do not stretch, and "
-            "each runs vertically or parallel to the surface under it. Tables and inclines are fixed, and no block "
+            "each runs vertically or parallel to the surface under it. Any table or incline is fixed, and no block "
             f"topples. The coefficient of friction is {listed(frictions)}. {FRICTION} The acceleration of gravity is "
             f"{self.g}. Everything is released from rest with the ropes taut. Consider the moment just after that."
         )
@@ -237,7 +238,8 @@ def _hang(figure: Figure, load: Load, hook: complex, end: complex) -> None:
     for name, mass, top in zip(load.names, load.masses, tops, strict=True):
         figure.block(top - 0.5j, size=0.5 + 0.5j, fill=LIGHT)
         figure.text(top - 0.25j, name)
-        figure.note(mass.label, [top - 0.55j, top - 0.15 - 0.55j], [-1j])
+        label = f"{name}: {mass.label}" if top == tops[-1] else mass.label  # The upper of a pair has no room for more.
+        figure.note(label, [top - 0.55j, top - 0.15 - 0.55j], [-1j])
 
 
 def _lay(figure: Figure, load: Load, placed: Callable[[complex], complex]) -> None:
@@ -267,7 +269,8 @@ def _lay(figure: Figure, load: Load, placed: Callable[[complex], complex]) -> No
     if load.slope:
         corner, way = at(-4.8), placed(1) - placed(0)
         figure.dashed(corner, corner + 2.6 * way)
-        figure.arc(corner, 1.1, *((0, degrees) if way.real > 0 else (180 - degrees, 180)), width=1)
+        start = 0 if way.real > 0 else 180 - degrees
+        figure.arc(corner, 1.1 if degrees > 20 else 1.7, start, start + degrees, width=1)
         figure.note(load.slope.label, [corner + way * far + 0.02j for far in (1.6, 1.9, 2.2, 2.6)], [1j])
 
 

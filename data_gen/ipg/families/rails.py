@@ -17,8 +17,9 @@ from data_gen.ipg.modelling.working import Number, Work
 from data_gen.ipg.rejection import Reason, Rejected
 
 # Rods, zones, branches, and the fewest and the most stretches with a drag.
-_LEVELS = {1: (1, 3, 3, 2, 2), 2: (1, 4, 3, 4, 5), 3: (2, 4, 2, 4, 6), 4: (2, 5, 3, 8, 11), 5: (3, 5, 3, 12, 18)}
-_SCALE, _GAUGE = 0.62, 2.9
+_LEVELS = {1: (1, 3, 3, 2, 2), 2: (1, 4, 3, 4, 5), 3: (2, 4, 2, 4, 6), 4: (2, 5, 3, 10, 14), 5: (3, 6, 3, 19, 30)}
+_FOR_FORMULAS = {**_LEVELS, 4: (2, 5, 3, 8, 11), 5: (3, 5, 3, 12, 18)}
+_SCALE, _GAUGE = 0.68, 2.9
 ALL_CONDUCT, NONE_CONDUCT, OTHER_WAY, ONE_SIGN, APART = (
     "every diode conducts",
     "every diode blocks",
@@ -40,7 +41,7 @@ class Cart(Setup):
     shortcuts = (ALL_CONDUCT, NONE_CONDUCT, OTHER_WAY, ONE_SIGN, APART)
 
     def __init__(self, random: Random, level: int, givens: Givens) -> None:
-        rods, zones, branches, *self.stretches = _LEVELS[level]
+        rods, zones, branches, *self.stretches = (_FOR_FORMULAS if givens.symbolic else _LEVELS)[level]
         self.symbolic = givens.symbolic
         self.rods = [1, *(1 + gap for gap in accumulate(random.randint(1, 2) for _ in range(rods - 1)))]
         self.edges = [0, *accumulate([self.rods[-1] + 1, *(random.randint(2, 3) for _ in range(zones - 1))])]
@@ -127,7 +128,8 @@ class Cart(Setup):
     def simulate(self) -> dict[str, float]:
         """Integrates in time, and at each instant finds the voltage at which no charge piles up on a rail."""
         step, gauge = self.step.value, self.gauge.value
-        state, found = np.array([0, self.speed.value, 0, *(0.0 for _ in self.branches)]), {}
+        state = np.array([0, self.speed.value, 0, *(0.0 for _ in self.branches)])
+        found: dict[str, float] = {}
         for _ in range(200):
             way = np.sign(state[1])
             zones = [bisect(self.edges, rod + state[0] / step + 1e-7 * way) - 1 for rod in self.rods]
@@ -177,7 +179,8 @@ class Cart(Setup):
         return (
             "The figure shows everything from above at the start, to scale along x. A dot marks a field towards the "
             "viewer, and a cross one away from the viewer. There is no field outside the shaded zones. "
-            "A rod is a thick line. The two black blocks are insulating buffers, at the two ends of the scale."
+            f"A rod is a thick line{', and the frame is dashed' * (len(self.rods) > 1)}. "
+            "The two black blocks are insulating buffers, at the two ends of the scale."
         )
 
     def in_words(self) -> str:
@@ -204,14 +207,14 @@ class Cart(Setup):
                 figure.note(field.label, (left + right + top) / 2, [0])
                 for height in (0.25, 0.75):
                     figure.field((left + right) / 2 + height * top, sense)
-        for x in range(self.edges[-1] + 1):
-            figure.line(_SCALE * x - 0.6j, _SCALE * x - 0.72j, width=1)
-            figure.text(_SCALE * x - 0.75j, (self.step * x).tick, -1j)
+        for tick in range(self.edges[-1] + 1):
+            figure.line(_SCALE * tick - 0.6j, _SCALE * tick - 0.72j, width=1)
+            figure.text(_SCALE * tick - 0.75j, (self.step * tick).tick, -1j)
         figure.arrow(-0.6j, end + 0.5 - 0.6j, width=1)
         figure.text(end + 0.5 - 0.6j, "x" if self.symbolic else "x (m)", 1)
-        places = [-2.2, end + 0.8, end + 2.6][: len(self.branches)]
-        for height in (0, top):
-            figure.line(places[0] + height, places[-1] + height)
+        places = [-2.2, end + 0.8, end + 3][: len(self.branches)]
+        for rail in (0j, top):
+            figure.line(places[0] + rail, places[-1] + rail)
         for x in (-0.12, end + 0.12):
             figure.block(x + top / 2 - 0.3j, size=0.24 + 0.6j, fill=0)
         for x, (name, resistance, diode) in zip(places, self.branches, strict=True):

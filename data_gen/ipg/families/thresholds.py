@@ -129,7 +129,11 @@ class Stack(Setup):
             side, tilt = block.peak or random.choice((1, -1)), random.choice((0, 1, 1, -1))
             x, y = block.right if side > 0 else block.left, random.randint(block.bottom + 1, block.top - 1)
             swept = [complex(x + side * far, y + tilt * far * slant) for far in (0.5, 1.5, 2.5) for slant in (0, 0.9)]
-            if not block.pulls and all(z.imag > 0.3 and not any(b.is_near(z) for b in self.blocks) for z in swept):
+            others = (complex(p.x + 2 * p.side, p.y + 1.3 * p.tilt) for each in self.blocks for p in each.pulls)
+            crowded = any(abs(complex(x + 2 * side, y + 1.3 * tilt) - tip) < 2.2 for tip in others)
+            if not (block.pulls or crowded) and all(
+                z.imag > 0.3 and not any(b.is_near(z) for b in self.blocks) for z in swept
+            ):
                 free.append((block, x, y, side, tilt))
         require(free, "there is no room for another force")
         return random.choice(free)
@@ -174,7 +178,7 @@ class Stack(Setup):
         # Each is what holds the body, and what one newton of F does against that.
         ratios = {}
         if work.shortcut != NO_SLIP:
-            sideways, lift = (sum(each[axis] for each in pulls) for axis in (1, 2))
+            sideways, lift = sum(fx for _, fx, _ in pulls), sum(fy for *_, fy in pulls)
             ratios["slide"] = mu * weight, work.size(sideways) + mu * lift
         for edge, side, word in zip(block.base, (-1, 1), ("left", "right"), strict=True):
             holding = side * sum(each * (edge - centre) for each, centre in weights)
@@ -205,8 +209,8 @@ class Stack(Setup):
                     balance[self.blocks.index(block.below), :, column] = wrench(complex(x, block.bottom), -way)
             cones[number, :, 3 * number : 3 * number + 3] = [[-block.mu.value, -block.mu.value, s] for s in (1, -1)]
         bounds = [(0, None), (0, None), (None, None)] * count + [(0, None)]
-        goal, limits = -np.eye(3 * count + 1)[-1], (np.vstack(cones), np.zeros(2 * count))
-        best = linprog(goal, *limits, np.vstack(balance), weights.ravel(), bounds)
+        goal, limits = -np.eye(3 * count + 1)[-1], (cones.reshape(2 * count, -1), np.zeros(2 * count))
+        best = linprog(goal, *limits, balance.reshape(3 * count, -1), weights.ravel(), bounds)
         return {"F": -best.fun} if best.success else {}
 
     def story(self, layout: str) -> str:

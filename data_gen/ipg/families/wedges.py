@@ -114,6 +114,7 @@ class Wedge(Setup):
         forces = [work.value(value) for name, value in solved.items() if name[0] in "NT" and name in self.asks]
         work.demand(min(forces) > 0.05 * self.mass.value, "a string goes slack, or a body lifts off")
         work.demand(abs(work.value(solved["X"])) > 0.05, "the wedge hardly moves")
+        work.demand(any(abs(work.value(solved[f"s{e.name}"])) > 0.05 for e in self.riders), "all moves as one body")
         each_one = listed(f"# m/s^2 for {each.name}" for each in self.riders)
         along_faces = (solved[f"s{each.name}"] for each in self.riders)
         work.say(f"The wedge accelerates at # m/s^2, and relative to it we have {each_one}.", solved["X"], *along_faces)
@@ -144,8 +145,8 @@ class Wedge(Setup):
         ]
         if self.strings:
             rows.append(
-                "A string is light and taut, does not stretch, and runs parallel to the faces over light, frictionless "
-                "pulleys on the wedge."
+                "Each string joins two neighbouring bodies. It is light and taut, does not stretch, and runs parallel "
+                "to the faces over light, frictionless pulleys on the wedge."
                 + " It pulls a round body by its axle."
                 * any(each.shape in ROLLERS for pair in self.strings for each in pair)
             )
@@ -154,7 +155,7 @@ class Wedge(Setup):
         if smooth:
             rows.append(f"There is no friction between {', or between '.join(who for who, _ in smooth)}.")
         return " ".join(rows) + (
-            f" Neither the wedge nor a block topples. The acceleration of gravity is {self.g}. Everything is released "
+            f" Nothing topples. The acceleration of gravity is {self.g}. Everything is released "
             f"from rest{', with the force acting' * bool(self.pull)}. Consider the moment just after that."
         )
 

@@ -27,7 +27,7 @@ class Figure(Canvas):
 
     def grid(self, xs: Sequence[float], ys: Sequence[float]) -> None:
         """Faint lines, which a label may cross."""
-        lines = [(complex(x, ys[0]), complex(x, ys[-1]), 0.005) for x in xs]
+        lines = [(complex(x, ys[0]), complex(x, ys[-1]), 0.005 + 0j) for x in xs]
         lines += [(complex(xs[0], y), complex(xs[-1], y), 0.005j) for y in ys]
         for start, end, half in lines:
             self.shape(start - half, end - half, end + half, start + half, fill=_GRID, width=0)

@@ -17,7 +17,7 @@ SMOOTH, ALL_SLIP, RIDES = (
     "every contact slips, the way that it would without friction",
     "whatever could roll or ride along does not slip",
 )
-FRICTION = "Each coefficient of friction holds for both static and sliding friction."
+FRICTION = "Static and sliding friction have the same coefficient."
 
 
 class Contact(NamedTuple):
