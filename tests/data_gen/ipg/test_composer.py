@@ -238,19 +238,14 @@ def test_no_option_stands_a_ladder_at_an_angle_at_which_it_would_slip():
     assert 50 < min(angles) < max(angles) < 78
 
 
-def test_the_option_nearest_to_the_usual_size_is_right_only_by_chance(problems):
-    asked, right = [problem for problem in problems if problem.choices], []
-    for problem in asked:
-        notes = problem.metadata
-        (scene,) = (scene for scene in SCENES if scene.name == notes["scene"])
-        unknown = read_program(notes["program"], LIBRARY).answer
-        found = usual_sizes(scene, LIBRARY).items()
-        (usual,) = (
-            each.median for (name, unit), each in found if name == unknown and problem.choices[0].endswith(unit)
-        )
+def test_over_many_problems_of_a_scene_the_option_nearest_to_the_usual_size_is_right_by_chance():
+    (scene,), right = (scene for scene in SCENES if scene.name == "hanging_lamp"), []
+    usual = {name: sizes.median for (name, _), sizes in usual_sizes(scene, LIBRARY).items()}
+    for problem in (made.problem for made in some_of(scene, 300, choices=True)):
         sizes = np.log([read_amount(text).number for text in problem.choices])
-        right.append("ABCD"[abs(sizes - usual).argmin()] == problem.answer)
-    assert np.mean(right) < 0.32  # Three standard errors above chance.
+        unknown = read_program(problem.metadata["program"], LIBRARY).answer
+        right.append("ABCD"[abs(sizes - usual[unknown]).argmin()] == problem.answer)
+    assert np.mean(right) < 0.325  # Three standard errors above chance.
 
 
 def test_the_report_agrees_with_scipy_and_with_a_plain_count(problems):
