@@ -110,6 +110,17 @@ def test_an_eval_is_compared_tabulated_and_graded_again_to_the_same_score(study)
     assert (again["n"], again["strict"], again["counts"]) == (stored["n"], stored["strict"], stored["counts"])
 
 
+def test_an_eval_that_is_graded_again_shares_its_row_with_a_new_one_of_its_run(study):
+    stored = json.loads(Path("eval/eval.json").read_text())
+    asked = {"top_p": 1, "top_k": 0, "samples": stored["samples"]} | stored["sampling"] | {"seed": 1}
+    keys = "samples", "temperature", "top_p", "top_k", "max_tokens", "seed"
+    flags = (f"--{key.replace('_', '-')}={asked[key]}" for key in keys)
+    study.eval("--model", "run", *flags, benchmark="exam.jsonl", out="new")
+    study.eval(benchmark="exam.jsonl", out="eval")
+    [row] = json.loads(study.command("table", "eval", "new", "--json"))["rows"]
+    assert len(row["evals"]) == 2
+
+
 def test_a_study_has_its_status_and_its_table_and_takes_another_seed(sweep, monkeypatch):
     arms = "binary", "dense"
     evals = [Path(f"study/reward-{arm}_seed-1/evals/exam-step-1/summary.json") for arm in arms]

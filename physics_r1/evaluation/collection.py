@@ -17,7 +17,7 @@ from physics_r1.problems.benchmarks import Benchmark, digest, question_digest
 from physics_r1.problems.questions import OPEN_SUFFIX, chosen_problems, figure_digests, figures_differ
 from physics_r1.problems.subsets import conditions, subset
 from physics_r1.rollouts.hosted import sample_hosted
-from physics_r1.rollouts.model_spec import MAX_TOKENS, ModelSpec, find_model, label_of, overridden
+from physics_r1.rollouts.model_spec import MAX_TOKENS, ModelSpec, configuration_today, find_model, label_of, overridden
 from physics_r1.rollouts.responses import Journal, Responses, encoded, numbered_from_zero, read_responses
 from physics_r1.runtime.errors import RunError, listed
 from physics_r1.runtime.progress import say
@@ -323,6 +323,7 @@ def _again(options: Options, benchmark: Benchmark, folder: EvalFolder, stored: D
                 f"{unasked:,} of the {len(keys):,} responses of {folder.path} have not been sampled yet, and would "
                 "count as wrong. Run the command with --model first."
             )
+    description["configuration"] = configuration_today(stored, benchmark.protocol.instruction)
     return Collection(stored, description, responses)
 
 

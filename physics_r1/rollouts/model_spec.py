@@ -87,12 +87,8 @@ class ModelSpec:
         """
         sampling: dict[str, Any] = self.settings() | self.contents()
         sampling |= {"top_p": self.top_p, "top_k": self.top_k, "precision": self.recipe.sampler.precision}
-        shared: dict[str, Any] = sampling | {"seed": None}
-        if self.benchmarks_instruction:
-            shared["prompt"] = shared["prompt"] | {"instruction": schema.Prompt().instruction}
-        if self.training:
-            shared |= {"model": self.training, "weights": None, "content": None, "adapter": None}
-        return {"configuration": digest(shared), "training_seed": self.training_seed, "sampling": sampling}
+        configuration = _configuration(sampling, self.training, self.benchmarks_instruction)
+        return {"configuration": configuration, "training_seed": self.training_seed, "sampling": sampling}
 
     def begun(self, samples: int) -> "ModelSpec":
         """With the model's recommendation for what the user has left open. It may ask the hub."""
@@ -123,6 +119,27 @@ class ModelSpec:
             return self
         recipe = self.recipe.with_keys("prompt", instruction=instruction)
         return replace(self, recipe=recipe, benchmarks_instruction=True)
+
+
+def configuration_today(description: Mapping[str, Any], benchmarks_instruction: str | None) -> str | None:
+    """Of a stored eval. An earlier release filed it under another, which new evals of its run's seeds do not share."""
+    sampling, best = description["sampling"], description["label"].endswith(", best")
+    checkpoint = Path(sampling["model"])
+    run, state = run_of(checkpoint), checkpoint / "state.json"
+    is_earlier = not (sampling["content"] or description["labelled"])
+    if not (is_earlier and run and state.is_file() and digest(state.read_text()) == sampling["weights"]):
+        return description["configuration"]
+    instructed = recipe_of(run).prompt.instruction != sampling["prompt"]["instruction"] == benchmarks_instruction
+    return _configuration(sampling, training_digest(run, stage_of(checkpoint, "best" if best else None)), instructed)
+
+
+def _configuration(sampling: dict[str, Any], training: str | None, benchmarks_instruction: bool) -> str:
+    shared = sampling | {"seed": None}
+    if benchmarks_instruction:
+        shared["prompt"] = sampling["prompt"] | {"instruction": schema.Prompt().instruction}
+    if training:
+        shared |= {"model": training, "weights": None, "content": None, "adapter": None}
+    return digest(shared)
 
 
 def find_model(name: str, checkpoint: str | None = None) -> ModelSpec:
