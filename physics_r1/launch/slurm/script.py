@@ -122,7 +122,7 @@ def _group(run: Path, study: Path) -> str:
 
 def _inputs(run: Recipe) -> list[str]:
     """A reward's files are copied into the run's folder."""
-    return [run.model.name, *run.data.sources.values(), *run.data.benchmarks]
+    return [run.model.name, run.model.weights, *run.data.sources.values(), *run.data.benchmarks]
 
 
 def _render(
@@ -183,6 +183,8 @@ def _compact_yaml(settings: Mapping[str, object]) -> str:
     """A key to a line at the top level, so that two such texts can be joined."""
     # Every line of a value is indented, so no value can end the here-document that holds it.
     return "".join(
-        yaml_text({key: value}, default_flow_style=None if isinstance(value, dict) else False, width=120)
+        f"{key}: {yaml_text(value, default_flow_style=True, width=120)}"
+        if isinstance(value, dict)
+        else yaml_text({key: value}, default_flow_style=False, width=120)
         for key, value in settings.items()
     ).rstrip("\n")
