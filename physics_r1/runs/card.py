@@ -7,7 +7,7 @@ from pathlib import Path
 
 from physics_r1.config import Recipe
 from physics_r1.runs.folder import read_run
-from physics_r1.runs.lineage import EXPORT_RECORD, Seen, started_from, step_of
+from physics_r1.runs.lineage import EXPORT_RECORD, Seen, read_export, started_from, step_of
 from physics_r1.runs.records import Records
 from rewards.inputs.yaml_text import yaml_text
 
@@ -26,7 +26,7 @@ def model_card(recipe: Recipe, checkpoint: Path, seen: list[Seen], name: str, is
         "tags": ["physics", "reinforcement-learning", "physics-r1"],
     }
     base = f"`{recipe.model.name}`, at commit `{commit}`" if commit else "a local model"
-    if started_from(run):
+    if started_from(run) or read_export(Path(recipe.model.name)):
         base = "the weights of an earlier run" + (f", on {base}" if commit else "")
     kind = "A LoRA adapter" if is_adapter else "A model"
     sections = [

@@ -59,7 +59,7 @@ def export_model(recipe: Recipe, checkpoint: Path, out: Path, merge: bool, choic
             shutil.copytree(weights, folder, dirs_exist_ok=True)
         apart = None if merge else base
         if apart:
-            _update(folder / "adapter_config.json", base_model_name_or_path=apart.name, revision=apart.revision)
+            name_base(folder, apart)
         model = base or schema.Model(name=str(weights))
         builder = load_prompt_builder(model, recipe.prompt)
         _keep_generation(model, builder.stop_ids, folder)
@@ -83,6 +83,10 @@ def export_record(
         seen=[each.trace for each in seen],
     )
     return record.model_dump_json(indent=2) + "\n"
+
+
+def name_base(adapter: Path, base: schema.Model) -> None:
+    _update(adapter / "adapter_config.json", base_model_name_or_path=base.name, revision=base.revision)
 
 
 def _merge(base: schema.Model, adapter: Path, prompt: schema.Prompt, out: Path) -> None:

@@ -13,7 +13,7 @@ from data_gen.errors import InputError
 from data_gen.files import whole_folder, write_whole
 from physics_r1.config import Recipe, schema
 from physics_r1.runs.checkpoints import check_files
-from physics_r1.runs.export import export_record, find_checkpoint
+from physics_r1.runs.export import export_record, find_checkpoint, name_base
 from physics_r1.runs.folder import KEPT_ADAPTER, KEPT_MODEL, base_model, begun_run, disk_errors, read_run, recipe_of
 from physics_r1.runs.lineage import (
     EXPORT_RECORD,
@@ -32,12 +32,12 @@ _ORIGIN = Path("inputs/source.json")
 def with_source(recipe: Recipe) -> tuple[Recipe, list[str]]:
     """The recipe with a model that transformers loads, and perhaps an adapter on it. Also what to tell the user."""
     model, folder = recipe.model, Path(recipe.output_dir)
-    if begun_run(folder) and (origin := _origin(folder)) and _names(model, origin):
+    if origin := _own_origin(recipe):
         kept = folder / KEPT_ADAPTER
         note = f"This run began from {origin['weights']}, and goes on with its own copy."
         return _starting(recipe, base_model(folder), kept if kept.is_dir() else None), [note]
     named = Path(model.name).absolute()
-    if run_of(named) or (named / "run.json").is_file():
+    if _in_a_run(named):
         earlier, checkpoint = find_checkpoint(checkpoint_of(named), model.checkpoint)
         run, weights = checkpoint.parents[1], checkpoint / "model"
         if run == folder.resolve():
@@ -53,6 +53,16 @@ def with_source(recipe: Recipe) -> tuple[Recipe, list[str]]:
     if (named / "adapter_config.json").is_file():
         return _starting(recipe, adapter_base(named), named), []
     return (_starting(recipe, model, Path(model.adapter)) if model.adapter else recipe), []
+
+
+def needs_a_run(recipe: Recipe) -> bool:
+    """Whether its `model.name` is another run or a checkpoint, of which it has no copy yet."""
+    return _in_a_run(Path(recipe.model.name).absolute()) and not _own_origin(recipe)
+
+
+def copy_source(model: schema.Model, target: Path) -> None:
+    """The weights that `with_source` has found, as a folder that `model.name` takes like an export."""
+    _keep(Path(model.weights), target, model if model.adapter else None)
 
 
 def keep_source(recipe: Recipe) -> None:
@@ -99,6 +109,16 @@ def _check_adapter(adapter: Path, base: schema.Model, model: schema.Model) -> No
         )
 
 
+def _in_a_run(named: Path) -> bool:
+    return bool(run_of(named)) or (named / "run.json").is_file()
+
+
+def _own_origin(recipe: Recipe) -> dict[str, Any] | None:
+    """Of a run that has begun from what the recipe names."""
+    folder = Path(recipe.output_dir)
+    return origin if begun_run(folder) and (origin := _origin(folder)) and _names(recipe.model, origin) else None
+
+
 def _origin(folder: Path) -> dict[str, Any] | None:
     path = folder / _ORIGIN
     try:
@@ -123,14 +143,16 @@ def _id(run: Path) -> str | None:
     return (read_run(run) or {}).get("id")
 
 
-def _keep(source: Path, target: Path) -> None:
-    """With the record of an export, so that the problems behind these weights stay known."""
+def _keep(source: Path, target: Path, base: schema.Model | None = None) -> None:
+    """With the record of an export, so that the problems behind these weights stay known. An adapter names `base`."""
     shutil.rmtree(target, ignore_errors=True)
     with whole_folder(target, "output_dir") as copy:
         shutil.copytree(source, copy, copy_function=_link_or_copy, dirs_exist_ok=True)
         if run := run_of(source):
             check_files(source.parent, under="model/")
             write_whole(copy / EXPORT_RECORD, export_record(recipe_of(run), source.parent, seen_by(source)))
+        if base:
+            name_base(copy, base)
 
 
 def _link_or_copy(source: str, target: str) -> None:

@@ -96,9 +96,8 @@ def _name_bases(study: Study, runs: Sequence[Recipe], before: Sequence[Arm], nee
 
     def asked(arm: Arm) -> str:
         run = recipes[arm.runs[0].folder]
-        return repr(
-            (run.model.name, run.model.revision, run.model.dtype, run.prompt.model_dump(exclude={"max_tokens"}))
-        )
+        model = run.model.model_dump(include={"name", "checkpoint", "adapter", "revision", "dtype"})
+        return repr((model, run.prompt.model_dump(exclude={"max_tokens"})))
 
     folders = {asked(arm): had[run.folder] for arm in study.arms for run in arm.runs if run.folder in had}
     names = (study.folder / ("base" if number == 1 else f"base-{number}") for number in count(1))

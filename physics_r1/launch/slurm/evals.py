@@ -67,11 +67,11 @@ class StudyEvals:
             options = replace(options, out=options.out / name)
         return replace(options, checkpoint=",".join(choices))
 
-    def of_base(self, run: Recipe, folder: Path) -> Options:
-        """The untrained model, asked as the run asks it. The run need not have begun."""
+    def of_base(self, run: Recipe, model: str, folder: Path) -> Options:
+        """The weights that the run starts from, asked as it asks them. The job will find them as `model`."""
         own = plain_recipe(schema.Model(name=run.model.name))
         with suppress(InputError):  # The run's checks report that.
-            own = find_model(run.model.name).recipe
+            own = find_model(run.model.weights).recipe
         keys = {"model": {"revision", "dtype"}, "prompt": schema.Prompt.model_fields.keys() - {"max_tokens"}}
         unset, wanted = (recipe.model_dump(mode="json", include=keys) for recipe in (own, run))
         overrides = [
@@ -81,7 +81,7 @@ class StudyEvals:
             if value != unset[section][key]
         ]
         out = folder if self.options.further else folder / eval_name(self.options.benchmark)
-        return self._of(run, run.model.name, out, overrides)
+        return self._of(run, model, out, overrides)
 
     def arguments(self, options: Options) -> list[str]:
         model = ["--model", str(options.model), *(["--checkpoint", options.checkpoint] if options.checkpoint else [])]

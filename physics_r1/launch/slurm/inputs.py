@@ -1,9 +1,12 @@
-"""What a study's runs are made from, held still: the model's commit, the problems and the user's code."""
+"""What a study's runs are made from, held still: the model's commit or weights, the problems and the user's code."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
+from data_gen.errors import InputError
 from data_gen.tables.rows import hub_dataset
 from physics_r1.config import Recipe
 from physics_r1.config.begun import has_results
@@ -12,6 +15,8 @@ from physics_r1.launch.checks.sources import as_its_run, fetch_for_checks
 from physics_r1.launch.slurm.design import Design, pool_files
 from physics_r1.launch.slurm.frozen_data import began_with, changes, copy_of, freeze_data
 from physics_r1.launch.slurm.receipts import Queue
+from physics_r1.problems.benchmarks import digest
+from physics_r1.runs.source import copy_source, needs_a_run
 
 
 class Inputs:
@@ -55,12 +60,21 @@ class Inputs:
         if design.request.evals and not design.request.evals.options.data:
             there = [name for name in benchmarks if name not in self.coming_benchmarks]
             runs = [_naming_benchmarks(run, there) for run in runs]
-        if not (queued or any(map(has_results, folders))):
+        began = queued or any(map(has_results, folders))
+        if not began:
             design.study.pins = {}
+        self._weights: dict[str, Path] = {}
+        """By `output_dir`, the study's copy of the weights that a run takes over from another."""
+        self.coming_weights: set[Path] = set()
+        """Those of them that this submission makes."""
+        began |= any(arm.base_evals() for arm in design.study.arms)
+        runs = [self._on_kept_weights(run, began) for run in runs]
         self.runs = self._pinned([_with_sources(run, stand_ins) for run in runs], fetch)
         """As they are checked. They name the user's own files where those are unchanged."""
 
     def with_copies(self, run: Recipe) -> Recipe:
+        if weights := self._weights.get(run.output_dir):
+            run = run.with_keys("model", **{"adapter" if run.model.adapter else "name": str(weights)})
         return _with_sources(run, {source: str(copy) for source, copy in self.copies.items()})
 
     def frozen(self, runs: Sequence[Recipe], tell: Tell) -> list[Recipe]:
@@ -70,6 +84,9 @@ class Inputs:
             if copy in needed and source not in self.coming:
                 freeze_data(Path(source), copy, self._originals.get(source))
                 needed.remove(copy)  # A stand-in comes after its source.
+        for weights, run in {self._weights.get(run.output_dir): run for run in self.runs}.items():
+            if weights and weights in self.coming_weights:
+                copy_source(run.model, weights)
         code = cache(partial(self._frozen_code, tell=tell))
         return [
             self.with_copies(run)
@@ -77,6 +94,21 @@ class Inputs:
             .with_keys("algorithm", **{key: code(key, name) for key, name in run.algorithm.own_functions.items()})
             for run in runs
         ]
+
+    def _on_kept_weights(self, run: Recipe, began: bool) -> Recipe:
+        """An earlier run may go on, and prune its checkpoint, before a job starts or a seed is added."""
+        place = os.path.relpath(Path(run.model.name).resolve(), self._job_folder.resolve())
+        copy = self._job_folder / f"weights-{digest(place, (run.model.checkpoint or 'last').lower())}"
+        if began and copy.is_dir():
+            self._weights[run.output_dir] = copy
+            kept = f"The study keeps the weights that it took from {run.model.name}, in {copy}."
+            self.findings.append(Finding("ok", "model", kept))
+            return run.with_keys("model", name=str(copy), checkpoint=None)
+        with suppress(InputError):  # The checks report a damaged run.
+            if needs_a_run(run):
+                self._weights[run.output_dir] = copy
+                self.coming_weights.add(copy)
+        return run
 
     def _pinned(self, runs: Sequence[Recipe], fetch: bool) -> list[Recipe]:
         pins, pinned = self._design.study.pins, {}

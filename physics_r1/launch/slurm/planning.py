@@ -114,7 +114,8 @@ class Plan:
 
             for step, options in self._asked.items():
                 # The base model's folder is not named after the model, so a finished one may be another's.
-                if step.kind == "base" or (step.state == "new" and not step.waits_for):
+                is_due = step.kind == "base" or (step.state == "new" and not step.waits_for)
+                if is_due and Path(str(options.model)) not in self.inputs.coming_weights:
                     yield from attempt("eval", check_folders(options))
         yield from self._left_out()
 
@@ -160,10 +161,11 @@ class Plan:
             return []
         recipes = {step.subject: run for step, run in self.runs.items()}
         asked = {arm.base: recipes[arm.runs[0].folder] for arm in reversed(self.study.arms) if arm.base}
-        return [
-            self._eval_step("base", base, self.job_folder(base.name), self._evals.of_base(run, base), [])
-            for base, run in sorted(asked.items(), key=lambda item: item[0])
-        ]
+        steps = []
+        for base, run in sorted(asked.items(), key=lambda item: item[0]):
+            options = self._evals.of_base(run, self.inputs.with_copies(run).model.weights, base)
+            steps.append(self._eval_step("base", base, self.job_folder(base.name), options, []))
+        return steps
 
     def _eval_steps(self) -> Iterator[Step]:
         for step, run in self.runs.items() if self._evals else ():

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from runs import train
 from typer.testing import CliRunner
 
 from data_gen.errors import InputError
@@ -320,6 +321,38 @@ def test_a_dry_run_shows_the_plan_what_differs_each_script_once_and_the_errors_l
     assert [submit.printed.count(each) for each in once] == [1] * len(once)
     assert subprocess.run(["bash", "-n"], input=submit.printed, text=True).returncode == 0
     assert not project.run.exists()
+
+
+@pytest.mark.parametrize("rank", [0, 4])
+def test_a_study_keeps_the_weights_that_it_takes_from_a_run_which_goes_on(project, pretend, submit, rank):
+    def train_first(steps):
+        train(load_recipe("tiny.yaml", [*keys, "output_dir=first", f"steps={steps}", "checkpoint.keep=1"]))
+
+    def weights(folder):
+        return [file.read_bytes() for file in Path(folder).glob("*.safetensors")]
+
+    keys = (
+        f"model.lora_rank={rank}",
+        "data.validation_size=0",
+        "optimizer.weight_decay=1",
+        "optimizer.learning_rate=0.1",
+    )
+    train_first(1)
+    first = weights("first/checkpoints/step-000001/model")
+    words = f"model.name=first {' '.join(keys)} steps=1 prompt.system=Hello --eval exam.jsonl --max-tokens 4"
+    base, run, *_ = submit(f"{words} --seeds 1,2")
+    train_first(2)
+    assert not Path("first/checkpoints/step-000001").exists()
+    assert weights("first/checkpoints/step-000002/model") != first
+
+    train(recipe_of(pretend, run))
+    command = words_of(pretend, base)
+    assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+    assert weights(command[command.index("--model") + 1]) == first
+    assert submit(f"{words} --seeds 1,2") == []
+    shutil.rmtree("first")
+    added, *_ = submit(f"{words} --seeds 1,2,3")
+    assert recipe_of(pretend, added).seed == 3 and weights(recipe_of(pretend, added).model.weights) == first
 
 
 def test_the_version_is_the_packages():
