@@ -20,7 +20,9 @@ from physics_r1.runtime.progress import progress
 
 def source_stage(name: str, source: pool.Source, seed: int, figures: Path) -> Stage:
     if source.generate:
-        settings = source.generate.model_dump() | {"seed": seed}
+        # Settings that do not apply stay out of the stage's key, so a stored pool keeps the problems that it has.
+        unused = set() if source.generate.families else {"families", "min_level", "max_level"}
+        settings = source.generate.model_dump(exclude=unused) | {"seed": seed}
         work = partial(_generated, name, source.generate, seed, figures)
         return Stage("import", settings, {}, work, name, decides=False)
     kind, location = find_format(source.format).source, str(source.path)
