@@ -81,7 +81,7 @@ def apply_decisions(problems: Sequence[Problem], decisions: Sequence[Decision]) 
         names = listed(sorted({repr(each.pool_id) for each in stale}))
         outcome.warnings.append(f"The decisions on {names} are not used: those ids now stand for other questions.")
     if lost := [each for each in decisions if each.typed and not each.named and each.pool_id not in by_id]:
-        outcome.warnings.append(f"{len(lost):,} decisions are not used. {lost[0].unknown(set(by_id))}")
+        outcome.warnings.append(f"Decisions on unknown ids are not used ({len(lost):,}). {lost[0].unknown(set(by_id))}")
     current, chosen = [each for each in decisions if each not in stale], dict[str, Decision]()
     for each in (each for each in current if each.verdict in ON_PROBLEMS):
         if each.named and each.pool_id not in by_id:

@@ -69,7 +69,7 @@ def test_a_slip_in_a_line_that_the_user_wrote_is_pointed_out(pool, desk, view):
     desk.write("pool/decisions.jsonl", [gone, {"pool_id": "book/spring", "verdict": "new_gold", "answer": 9}])
     desk.write("book.decisions.jsonl", [{"pool_id": "sprnig", "verdict": "drop"}])
     told = desk.command("pool", "pool.yaml")
-    assert "1 decisions are not used" in told and "no problem 'book/sprnig'" in told
+    assert "unknown ids are not used (1)" in told and "no problem 'book/sprnig'" in told
     assert "the new gold of 'book/spring' has no unit, and the old one was in J" in told
 
 
