@@ -59,7 +59,7 @@ class Window:
         self._spare = _SPARE if spares else 0.0
         self.tasks = [self._reopened(group) for group in stream.begun]
         self._retired: list[Slot] = []
-        self._step = self._batches = self._wanted = 0
+        self._step = self._batches = self._wanted = self._sure = 0
         self._rate = self._mean = self._variance = 0.0
         self._end: int | None = None
 
@@ -187,7 +187,7 @@ class Window:
         """Works out how many groups are worth starting, and returns how many are worth going on with."""
         graded = [slot.informative for slot in self.tasks if slot.graded]
         self._rate = (self._stream.accepted + sum(graded) + 1) / (self._stream.sampled + len(graded) + 2)
-        self._mean = self._variance = 0.0
+        self._sure, self._mean, self._variance = 0, 0.0, 0.0
         self._wanted = len(self.tasks)
         for count, slot in enumerate(self.tasks, 1):
             self._count(slot)
@@ -199,7 +199,7 @@ class Window:
 
     def _count(self, slot: Slot) -> None:
         if slot.informative or (self._recipe.algorithm.filter == "none" and slot.numbers):
-            self._mean += 1
+            self._sure += 1
         elif not slot.graded:
             # Most mixed groups show it early: the k-th rollout is the first to dissent about as often as 1 / (k - 1).
             shown = _harmonic(len(slot.scores) - 1) / _harmonic(len(slot.numbers) - 1)
@@ -208,7 +208,7 @@ class Window:
 
     def _enough(self, count: int, deviations: float) -> bool:
         settings = self._recipe.rollout
-        expected = self._mean - deviations * math.sqrt(self._variance)
+        expected = self._sure + max(0.0, self._mean - deviations * math.sqrt(self._variance))
         return expected >= self._batches * settings.prompts or count >= self._batches * settings.most_groups
 
 

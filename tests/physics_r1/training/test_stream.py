@@ -158,6 +158,16 @@ def test_a_problem_that_has_been_mixed_goes_on_although_its_probes_agree():
     assert {(int(group.problem_id) < 25, len(group.rollouts)) for group in agreeing} == {(True, 16), (False, 2)}
 
 
+def test_nothing_starts_beyond_a_batch_that_is_sure_to_be_full():
+    run, started = Run(card=Card()), Counter()
+    add = run.engines.add
+    run.engines.add = lambda key, request, engine: (
+        started.update([(run.step, request.seed)]) or add(key, request, engine)
+    )
+    run.batches(10)
+    assert max(started.values()) <= 2  # A spare may be stopped, and then be needed after all.
+
+
 def test_a_batch_that_finds_nothing_stops_at_the_cap():
     world = World(400, median=20)
     world.rates[:] = 0
