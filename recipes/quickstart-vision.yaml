@@ -16,7 +16,8 @@ rollout:
   max_tokens: 6
   max_rounds: 2
 optimizer:
-  learning_rate: 1.5e-4
+  learning_rate: 3.0e-4
+  schedule: linear
   updates: 1
   micro_batch_tokens: 2048
 distributed:

@@ -16,9 +16,9 @@ from data_gen.audit.evidence.figures import Figures
 from data_gen.problem import Problem, write_problems
 
 FOLDER = Path(__file__).resolve().parents[1] / "recipes" / "standing-waves"
-QUESTION = "How many antinodes does this standing wave have?"
-ANSWERS = (1, 2, 3, 4)
-EACH_ANSWER = {"train": 10, "held-out": 12}  # The vision tower takes 3 CPU-seconds for a figure.
+QUESTION = "How many half wavelengths fit on this string?"
+ANSWERS = (2, 3, 4)  # SmolVLM takes a single loop for two so firmly that no rollout finds its answer.
+EACH_ANSWER = {"train": 10, "held-out": 16}  # The vision tower takes 3 CPU-seconds for a figure.
 SIDE = 512  # One of SmolVLM's tiles.
 COLOURS = ("crimson", "royalblue", "seagreen", "darkorange", "purple", "teal", "goldenrod", "deeppink")
 
@@ -51,7 +51,7 @@ def main() -> None:
         while True:
             number = next(numbers)
             path = FOLDER / "figures" / f"{number:03d}.png"
-            standing_wave(loops, random.Random(number)).save(path, optimize=True)
+            standing_wave(loops, random.Random(path.name)).save(path, optimize=True)
             problem = Problem(id=f"wave-{path.stem}", problem=QUESTION, answer=str(loops), images=[str(path)])
             if all(figures.differ(problem, other) for other in others):
                 return problem

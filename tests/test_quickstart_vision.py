@@ -17,7 +17,7 @@ TRAIN, HELD_OUT = map(read_problems, RECIPE.data.sources.values())
 def test_without_its_figure_a_problem_can_only_be_guessed():
     assert len({question_text(problem) for problem in TRAIN + HELD_OUT}) == 1
     for problems in (TRAIN, HELD_OUT):
-        assert Counter(problem.answer for problem in problems) == dict.fromkeys("1234", len(problems) // 4)
+        assert Counter(problem.answer for problem in problems) == dict.fromkeys("234", len(problems) // 3)
 
 
 def test_each_gold_is_the_number_of_coloured_loops_in_a_figure_of_one_tile():
