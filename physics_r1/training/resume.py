@@ -1,7 +1,7 @@
 """What a run knows between two steps, and the checkpoint to go on from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,4 +59,6 @@ def _run_state(state: dict[str, Any], path: Path, recipe: Recipe, ranks: Ranks) 
     if state["step"] > recipe.steps:
         raise InputError(f"{path} is past steps={recipe.steps}. Raise steps, or choose another output_dir.")
     tokens = (path / ROLLOUTS).read_bytes() if ROLLOUTS in state["files"] else b""
-    return RunState(state["step"], Stream.read(state["stream"], tokens), tuple(state["gaps"]))
+    stream = Stream.read(state["stream"], tokens)
+    # Only the first rank goes on with the begun groups, and only it can generate their fresh problems again.
+    return RunState(state["step"], stream if ranks.first else replace(stream, begun=()), tuple(state["gaps"]))

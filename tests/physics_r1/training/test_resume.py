@@ -131,9 +131,10 @@ def test_a_kill_or_a_full_disk_on_one_rank_loses_no_partial_rollout(text_model, 
     pytest.importorskip("deepspeed", reason="needs the deepspeed extra")
     stream = ["steps=3", "rollout.staleness=2", "rollout.max_tokens=40", "rollout.prompts=2", "rollout.group_size=4"]
     stream += ["sampler.batch_size=4", "algorithm=grpo", "data.validation_size=0", "checkpoint.keep=3"]
+    stream += ["fresh.families=circuits", "fresh.form=choice", "distributed.zero=2"]
 
     def job(fault, folder="run"):
-        settings = *stream, "distributed.zero=2", f"output_dir={tmp_path / folder}"
+        settings = *stream, f"distributed.park_trainer={folder == 'run'}", f"output_dir={tmp_path / folder}"
         return {"fault": fault, "overrides": tiny_overrides(text_model, tmp_path, *settings)}
 
     jobs = {"whole": job(None, "whole"), "killed": job("kill"), "full": job("full disk"), "resumed": job(None)}
@@ -153,6 +154,7 @@ def test_a_kill_or_a_full_disk_on_one_rank_loses_no_partial_rollout(text_model, 
     assert_same(tmp_path / "run", tmp_path / "whole")
     begun = read_state(Checkpoints(tmp_path / "run").path(1))["stream"]["begun"]
     assert any(len(group["completions"]) > len(group["ended"]) for group in begun)
+    assert any(group["draw"] for group in begun)
 
 
 @pytest.mark.parametrize("settings", [[], ["model.lora_rank=4", "rollout.staleness=1"]])
