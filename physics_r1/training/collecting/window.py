@@ -76,7 +76,7 @@ class Window:
     def review(self, changed: Collection[Task]) -> Iterable[Task]:
         for slot in changed:
             assert isinstance(slot, Slot)
-            if slot.fault and not slot.draw:
+            if slot.fault and (slot.prompt_tokens or not slot.draw):  # Its prompt has been built before.
                 raise InputError(slot.fault)
             if slot.fault:  # A fresh problem that is too long is passed over, as every resume would meet it again.
                 slot.numbers = ()

@@ -97,6 +97,21 @@ def test_a_fresh_problem_that_is_too_long_is_passed_over():
         assert not any(group.problem_id.endswith(("1)", "2)")) for group in batch.sampled)
 
 
+def test_a_fresh_problem_whose_figure_is_lost_after_its_probe_stops_the_run():
+    learner = Stocked()
+    learner.skills["circuits"], prompt_of, asked = 2, learner.prompt_of, set()
+
+    def only_once(problem):
+        if problem.id in asked:
+            raise InputError("its figure is gone")
+        asked.add(problem.id)
+        return prompt_of(problem)
+
+    learner.prompt_of = only_once
+    with pytest.raises(InputError, match="its figure is gone"):
+        simulated(learner, "rollout.probe=4").collect(Stream(), 0)
+
+
 def test_the_supply_works_ahead_keeps_out_a_benchmarks_structures_and_says_when_it_has_ended(tmp_path):
     first = fresh_problem("circuits", 2, "fresh 0 0 0")
     write_problems(tmp_path / "bench.jsonl", [first.model_copy(update={"problem": "Other numbers."})])
