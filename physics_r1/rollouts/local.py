@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import sys
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
@@ -91,7 +92,10 @@ def _be_rank(rank: int, count: int, port: int, faults: "SimpleQueue[Exception]",
     except (InputError, RunError) as error:
         faults.put(error)
         status = 1
-    # In the interpreter's shutdown, gloo's threads can abort the process.
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    # In the interpreter's shutdown, gloo's threads can abort the process, and NCCL's can wait for the other ranks.
     sys.stderr.flush()
     os._exit(status)
 

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+import traceback
 from contextlib import suppress
 from typing import NoReturn
 
@@ -49,8 +50,11 @@ def _be_rank(recipe: Recipe, stop: StopRequest) -> None:
             _tell(cause)
         status = exit_status(cause)
     except Exception:
+        if ranks.count == 1:
+            raise
         watch.look_for_cause()
-        raise
+        traceback.print_exc()
+        _leave(1)
     # Launchers kill all ranks when one exits, so this waits until the first has spoken.
     watch.close()
     ranks.close()
@@ -70,7 +74,10 @@ def _fail_alone(cause: Exception) -> NoReturn:
 
 
 def _leave(status: int) -> NoReturn:
-    """Skip the interpreter's shutdown, in which gloo's threads can abort the process and so change its status."""
+    """Skip the interpreter's shutdown, in which gloo's threads can abort the process and so change its status.
+
+    NCCL's shutdown can also wait for the other ranks. Those would take this one for alive, and wait for it.
+    """
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)

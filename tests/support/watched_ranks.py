@@ -1,8 +1,9 @@
-"""Three ranks as `train` runs them, of which rank 1 is first slow, and then gets a signal.
+"""Three ranks as `train` runs them, of which rank 1 is first slow, and then gets a signal or meets a bug.
 
-SIGNAL FOLDER RANKS_ON_A_NODE. Each rank's errors go to FOLDER/RANK, and the survivors' exit statuses are printed.
+SIGNAL|bug FOLDER RANKS_ON_A_NODE. Each rank's errors go to FOLDER/RANK, and the survivors' exit statuses are printed.
 """
 
+import atexit
 import ctypes
 import os
 import signal
@@ -17,16 +18,19 @@ from physics_r1.config import load_recipe
 from physics_r1.training.start import start
 
 SILENCE = 5
-fate, folder = signal.Signals[sys.argv[1]], Path(sys.argv[2])
+fate, folder = sys.argv[1], Path(sys.argv[2])
 
 
 def run_rank(recipe, ranks, stop):
-    if ranks.rank == 1 and fate == signal.SIGSTOP:
+    if ranks.rank == 1 and fate == "SIGSTOP":
         ctypes.PyDLL(None).sleep(2 * SILENCE)  # It keeps the interpreter's lock, so no Python thread runs.
     ranks.barrier()
     if ranks.rank == 1:
         (folder / "waited for").touch()
-        os.kill(os.getpid(), fate)
+        if fate == "bug":
+            atexit.register(signal.pause)  # As NCCL's shutdown does, while the others are in a collective.
+            raise ZeroDivisionError
+        os.kill(os.getpid(), signal.Signals[fate])
     ranks.barrier()
 
 
