@@ -107,8 +107,10 @@ def _rows(
             raise InputError(f"Problem '{name}' has changed since the run: {error}.") from None
         # The template opened the thinking, and a whole turn has to do so itself.
         opening = prompt.text[prompt.text.rindex("<think>") :] if prompt.thinking_open else ""
-        shared = {"prompt": [_turn(each["role"], each["content"], has_figures) for each in prompt.messages]}
+        shared: Row = {"prompt": [_turn(each["role"], each["content"], has_figures) for each in prompt.messages]}
         shared |= {"images": _figures(prompt)} if has_figures else {}
+        if arguments := builder.settings.chat_template_kwargs:
+            shared["chat_template_kwargs"] = arguments
         for step, text in texts:
             yield {"id": name, "step": step, **shared, "completion": [_turn("assistant", opening + text, has_figures)]}
 

@@ -1,8 +1,12 @@
 """`export --rollouts`, read by `datasets` and trained on by TRL."""
 
+import shutil
+from pathlib import Path
+
 import datasets
 import pytest
 import transformers
+import trl
 from runs import read_lines, tiny_recipe, train, write_lines, write_pool
 from trl import SFTConfig, SFTTrainer
 from typer.testing import CliRunner
@@ -26,6 +30,40 @@ def text(turn):
     return turn["content"] if isinstance(turn["content"], str) else turn["content"][0]["text"]
 
 
+def load(out, cache):
+    place = {"path": str(out)} if out.is_dir() else {"path": out.suffix[1:].rstrip("l"), "data_files": str(out)}
+    return datasets.load_dataset(**place, split="train", cache_dir=cache)
+
+
+def sft_trainer(model, dataset, folder):
+    settings = {"max_steps": 2, "max_length": None, "use_cpu": True, "bf16": False, "save_strategy": "no"}
+    trainer = SFTTrainer(str(model), SFTConfig(folder, report_to=[], **settings), train_dataset=dataset)
+    if "images" in dataset.column_names:
+        trainer.processing_class.image_processor.do_resize = False  # The test's figures are below its usual minimum.
+    return trainer
+
+
+@pytest.mark.parametrize(("figures", "out"), [((0,), "sft.jsonl"), ((1,), "sft.parquet")])
+def test_trl_gives_the_template_the_arguments_of_the_run(vision_model, tmp_path, figures, out):
+    """Without them, Qwen3.5's own template would open the thinking, and the model would learn to close it at once."""
+    model, run = shutil.copytree(vision_model, tmp_path / "model"), tmp_path / "run"
+    shutil.copy(Path(trl.__file__).parent / "chat_templates" / "qwen3_5_think.jinja", model / "chat_template.jinja")
+    problems = {problem.id: problem for problem in read_problems(write_pool(tmp_path, figures))}
+    settings = "steps=1", "algorithm.filter=none", "rollout.prompts=2", "rollout.group_size=2"
+    recipe = tiny_recipe(model, tmp_path, *settings, "prompt.chat_template_kwargs.enable_thinking=false")
+    train(recipe)
+    line = {"response": "\\boxed{A}", "status": "correct", "truncated": False}
+    write_lines(run / "rollouts" / "step-000001.jsonl", [line | {"id": name} for name in problems])
+    export(run, "--out", tmp_path / out)
+
+    dataset, builder = load(tmp_path / out, tmp_path / "cache"), load_prompt_builder(recipe.model, recipe.prompt)
+    trainer = sft_trainer(model, dataset, tmp_path / "trl")
+    batch = trainer.data_collator([trainer.train_dataset[0]])
+    [ids], [labels] = batch["input_ids"], batch["labels"]
+    assert ids[labels == -100].tolist() == builder.build(problems[dataset[0]["id"]]).ids
+    assert builder.tokenizer.decode(ids[labels != -100]) == "\\boxed{A}<|im_end|>\n"
+
+
 @pytest.mark.parametrize(
     ("model", "figures", "out"),
     [("text_model", (0,), "sft.jsonl"), ("vision_model", (0,), "sft.parquet"), ("vision_model", (1, 0, 2), "sft")],
@@ -41,18 +79,14 @@ def test_trl_trains_on_the_right_responses_with_the_prompts_of_the_run(request, 
     write_lines(run / "rollouts" / "step-000002.jsonl", [line | {"id": name} for name in [*problems] * 2])
     export(run, "--out", out)
 
-    place = {"path": str(out)} if out.is_dir() else {"path": out.suffix[1:].rstrip("l"), "data_files": str(out)}
-    dataset = datasets.load_dataset(**place, split="train", cache_dir=tmp_path / "cache")
+    dataset = load(out, tmp_path / "cache")
     builder = load_prompt_builder(recipe.model, recipe.prompt)
     opening = "<think>\n" * builder.sees_images
     expected = [(name, opening + response) for name, response in right(run) if name not in held_out]
     assert sorted((row["id"], text(row["completion"][0])) for row in dataset) == sorted(expected)
     assert ("images" in dataset.column_names) == any(figures)
 
-    settings = {"max_steps": 2, "max_length": None, "use_cpu": True, "bf16": False, "save_strategy": "no"}
-    trainer = SFTTrainer(str(model), SFTConfig(tmp_path / "trl", report_to=[], **settings), train_dataset=dataset)
-    if any(figures):
-        trainer.processing_class.image_processor.do_resize = False  # The test's figures are below its usual minimum.
+    trainer = sft_trainer(model, dataset, tmp_path / "trl")
     for row, prepared in zip(dataset, trainer.train_dataset, strict=True):
         batch = trainer.data_collator([prepared])
         [ids], [labels], prompt = batch["input_ids"], batch["labels"], builder.build(problems[row["id"]])
