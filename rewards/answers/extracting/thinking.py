@@ -4,11 +4,12 @@ import re
 from collections import deque
 
 _OPENS = re.compile(
-    r"<(?:think|thinking|reasoning|seed:think)>|◁think▷|\[THINK\]|<\|begin_of_thought\|>", re.IGNORECASE
+    r"<(?:think|thinking|reasoning|seed:think)>|◁think▷|\[THINK\]|<\|begin_of_thought\|>|<\|channel>thought",
+    re.IGNORECASE,
 )
 _CLOSES = re.compile(
     r"</(?:think|thinking|reasoning|seed:think)>|◁/think▷|\[/THINK\]|<\|end_of_thought\|>"
-    r"|<\|channel\|>final<\|message\|>",
+    r"|<\|channel\|>final<\|message\|>|<channel\|>",
     re.IGNORECASE,
 )
 _RECENT = 500
@@ -47,6 +48,8 @@ def closing_tag(response: str, thinking_open: bool = False) -> str | None:
     if "<|channel|>analysis" in response:
         return "<|end|><|start|>assistant<|channel|>final<|message|>"
     tag = ["<think>", *_OPENS.findall(response)][-1]
+    if "channel" in tag:  # Gemma 4's.
+        return "<channel|>"
     return tag.replace("begin", "end") if "begin" in tag else f"{tag[0]}/{tag[1:]}"
 
 
