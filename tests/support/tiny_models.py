@@ -149,6 +149,29 @@ def save_gemma3(folder: Path) -> Path:
     return folder
 
 
+def save_smolvlm(folder: Path) -> Path:
+    """With `SMALL_FIGURES`, a figure is four tiles and a small copy of the whole, of four tokens each."""
+    torch.manual_seed(0)
+    words = tokenizer(thinking=False)
+    places = [f"<row_{row}_col_{column}>" for row in (1, 2) for column in (1, 2)]
+    words.add_tokens(["<global-img>", *places], special_tokens=True)
+    words.chat_template = words.chat_template.replace("".join([VISION[0], VISION[2], VISION[1]]), "<image>")
+    images = transformers.Idefics3ImageProcessor(max_image_size={"longest_edge": 48})
+    processor = transformers.Idefics3Processor(images, words, 4, words.chat_template)
+    tower = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.Idefics3Config(
+        text_config={**text_settings(words), "model_type": "llama"},
+        vision_config={**tower, "image_size": 48, "patch_size": 12},
+        image_token_id=processor.image_token_id,
+        pad_token_id=words.pad_token_id,
+    )
+    model = transformers.Idefics3ForConditionalGeneration(config)
+    favour(model, words, [*ANSWERS, "<|im_end|>"], 0.7)
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return folder
+
+
 def _rope(sections, **more):
     return {"rope_parameters": {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": sections, **more}}
 
@@ -183,13 +206,17 @@ FAMILIES = {
         vision=_PLACES,
     ),
     "gemma3": save_gemma3,
+    "qwen3_moe": partial(save_text_model, kind="qwen3_moe", **_EXPERTS),
+    "smolvlm": save_smolvlm,
 }
 NEWER_FAMILIES = [name for name in FAMILIES if name not in ("llama", "qwen3_vl")]
 """All other tests use those two."""
+WITHOUT_FIGURES = ("llama", "qwen3_moe")
+SMALL_FIGURES = "prompt.max_pixels=9216"
+"""SmolVLM's processor fills this limit with tiles."""
 TEXT_MODELS = {
     "gemma3_text": {"sliding_window": 12, "layer_types": ["sliding_attention", "full_attention"]},
     "qwen3_5_text": _LINEAR,
-    "qwen3_moe": _EXPERTS,
 }
 """Settings for `save_text_model`."""
 

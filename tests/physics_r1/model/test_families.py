@@ -7,7 +7,7 @@ import torch
 from plain_model import check_against_plain, own_log_probs, sampler_differences
 from runs import Parts, read_lines, tiny_recipe, train, write_pool
 from safetensors.torch import load_file
-from tiny_models import FAMILIES, NEWER_FAMILIES, TEXT_MODELS
+from tiny_models import FAMILIES, NEWER_FAMILIES, SMALL_FIGURES, TEXT_MODELS, WITHOUT_FIGURES
 
 from physics_r1.config import schema
 from physics_r1.model.architecture import read_architecture
@@ -25,8 +25,8 @@ each_family = pytest.mark.parametrize("family", FAMILIES)
 
 
 def recipe_for(family, family_model, folder, *overrides):
-    write_pool(folder, figures=(0,) if family == "llama" else (2, 0, 0, 1))
-    return tiny_recipe(family_model(family), folder, SHORT, *overrides)
+    write_pool(folder, figures=(0,) if family in WITHOUT_FIGURES else (2, 0, 0, 1))
+    return tiny_recipe(family_model(family), folder, SHORT, SMALL_FIGURES, *overrides)
 
 
 def sampler_gap(parts, tokens=50):

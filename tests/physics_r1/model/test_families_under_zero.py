@@ -7,7 +7,7 @@ import torch
 from plain_model import own_log_probs
 from ranks_gradient import update_gradient
 from runs import Parts, relative_error, tiny_recipe, write_pool
-from tiny_models import NEWER_FAMILIES
+from tiny_models import NEWER_FAMILIES, SMALL_FIGURES, WITHOUT_FIGURES
 from vllm_processes import run_ranks
 
 from physics_r1.config import load_recipe, recipe_text, schema
@@ -18,17 +18,18 @@ pytest.importorskip("deepspeed", reason="needs the deepspeed extra")
 
 CASES = [f"{family}-{set_up}" for family in NEWER_FAMILIES for set_up in ("3-whole", "2-lora")]
 CASES += ["qwen3_5_moe-2-whole", "qwen3_5_moe-3-lora"]  # It has both a recurrence and experts.
-SETTINGS = "prompt.instruction=Box it.", "optimizer.updates=1", "model.gradient_checkpointing=true"
+SETTINGS = "prompt.instruction=Box it.", SMALL_FIGURES, "optimizer.updates=1", "model.gradient_checkpointing=true"
 
 
 @pytest.fixture(scope="module")
-def folder(family_model, tmp_path_factory):
+def folder(request, family_model, tmp_path_factory):
+    """Holds the figures of each case that was selected."""
     folder = tmp_path_factory.mktemp("zero")
-    write_pool(folder, figures=(2, 0, 0))
-    for case in CASES:
+    for case in (item.callspec.params["case"] for item in request.session.items if item.module is request.module):
         family, stage, kind = case.split("-")
+        write_pool(inputs := tmp_path_factory.mktemp(case), figures=(0,) if family in WITHOUT_FIGURES else (2, 0, 0))
         own = f"distributed.zero={stage}", f"model.lora_rank={4 * (kind == 'lora')}"
-        (folder / f"{case}.yaml").write_text(recipe_text(tiny_recipe(family_model(family), folder, *SETTINGS, *own)))
+        (folder / f"{case}.yaml").write_text(recipe_text(tiny_recipe(family_model(family), inputs, *SETTINGS, *own)))
     run_ranks([ranks_families.__file__, folder], folder, ranks=2, timeout=3000)
     return folder
 

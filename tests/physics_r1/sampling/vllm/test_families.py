@@ -13,7 +13,8 @@ from physics_r1.config import recipe_text
 pytestmark = pytest.mark.vllm
 
 RANKS = {"whole": 0, "lora": 4}
-CASES = [f"{family}-{kind}" for family in NEWER_FAMILIES for kind in RANKS]
+UNTRIED = ("qwen3_moe", "smolvlm")
+CASES = [f"{family}-{kind}" for family in NEWER_FAMILIES if family not in UNTRIED for kind in RANKS]
 if cpu_build():  # With any adapter, it takes a GPU's kernel for the experts.
     CASES = [case for case in CASES if not case.endswith("moe-lora")]
 
