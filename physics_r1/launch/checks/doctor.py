@@ -74,16 +74,19 @@ def _check_path(recipe: Recipe, layout: Layout) -> Iterator[Finding]:
     if not (config := known_config(recipe.model)):
         return
     family, model = family_of(config), architecture(recipe.model)
-    if model and layout.on_gpu and estimate_memory(recipe, model, layout.ranks).tuned:
-        path = "The update takes the tuned path, if that passes its check at the start."
-    elif layout.on_gpu and (cause := why_untuned(recipe, model)):
-        path = f"The update takes the plain path, which is slower. The tuned one cannot be used: {cause}."
+    # A recipe that samples with vLLM is meant for GPUs, even if this machine has none.
+    for_gpus = layout.on_gpu or recipe.sampler.resolved_kind(on_gpu=False) != "transformers"
+    update = "On a GPU, the update" if for_gpus and not layout.on_gpu else "The update"
+    if model and for_gpus and estimate_memory(recipe, model, layout.ranks).tuned:
+        path = f"{update} takes the tuned path, if that passes its check at the start."
+    elif for_gpus and (cause := why_untuned(recipe, model)):
+        path = f"{update} takes the plain path, which is slower. The tuned one cannot be used: {cause}."
     else:
-        path = "The update takes the plain path."
+        path = f"{update} takes the plain path."
     yield Finding("ok" if family.packs else "warning", "family", f"{packing_note(recipe, family)} {path}")
     if note := routing_note(model, recipe.sampler.resolved_kind(layout.on_gpu)):
         yield Finding("ok", "family", note)
-    if family.recurrence and layout.on_gpu and not find_spec("fla"):
+    if family.recurrence and for_gpus and not find_spec("fla"):
         text = "Linear attention would run as a loop in torch, which is slow. `pip install flash-linear-attention`."
         yield Finding("warning", "family", text)
 

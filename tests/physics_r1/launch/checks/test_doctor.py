@@ -62,6 +62,7 @@ def test_it_says_which_path_a_model_takes_and_what_that_costs(doctor, family_mod
     assert "family is Llama" in (said := doctor(cards=[80]))["ok"] and "takes the tuned path" in said["ok"]
     said = doctor(f"model.name={family_model('qwen3_5_moe')}", "sampler.kind=vllm", cards=[80])
     assert "plain path, which is slower" in said["ok"] and "routing are not compared" in said["ok"]
+    assert "On a GPU, the update takes the tuned path" in doctor("sampler.kind=vllm")["ok"]
 
 
 @pytest.mark.parametrize(
