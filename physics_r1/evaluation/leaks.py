@@ -12,7 +12,10 @@ from physics_r1.runs.lineage import seen_by
 from physics_r1.runtime.errors import listed
 
 _KINDS = {"same": "as they are", "twin": "edited or translated", "variant": "with other numbers"}
-_ONLY_COPIES = "Only exact copies and shared pair_ids were looked for in the model's pool: {} is gone or has changed."
+_ONLY_COPIES = (
+    "Only exact copies, shared pair_ids and generated structures were looked for in the model's pool: "
+    "{} is gone or has changed."
+)
 _UNCHECKED = "These problems were NOT checked against the model's pool: {} is gone or has changed."
 
 

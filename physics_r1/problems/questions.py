@@ -77,6 +77,28 @@ def figure_digests(problem: Problem) -> tuple[str | None, ...]:
     return tuple(map(of, problem.images))
 
 
+def content_digest(problem: Problem) -> str:
+    """Changes with what is asked, and with the bytes of a figure."""
+    return digest(question_digest(problem), figure_digests(problem))
+
+
+def digest_to_keep(problem: Problem) -> str:
+    """Stands for a problem in a record. Its figures count where other problems may have the very same text."""
+    from data_gen.audit.evidence.held_out import entry_of  # The audit loads SciPy.
+    from data_gen.audit.evidence.structures import structure_of
+    from data_gen.audit.evidence.twins import CAPTION_WORDS
+
+    left_to_figures = problem.images and (
+        structure_of(problem) or (not lacks_figure(problem) and entry_of(problem).reading.length <= CAPTION_WORDS)
+    )
+    return content_digest(problem) if left_to_figures else question_digest(problem)
+
+
+def digests_of(problem: Problem) -> set[str]:
+    """Each that may stand for it in a record. Those of earlier releases hold `question_digest` alone."""
+    return {question_digest(problem), *([content_digest(problem)] if problem.images else [])}
+
+
 def figures_differ(before: Sequence[str | None], now: Sequence[str | None]) -> bool:
     """One that has gone since may well be the same, as when responses are judged on another machine."""
     return len(before) != len(now) or any(new and new != old for old, new in zip(before, now, strict=True))

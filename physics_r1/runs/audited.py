@@ -11,7 +11,7 @@ from typing import Any
 
 from data_gen.files import write_whole
 from data_gen.problem import Problem
-from physics_r1.problems.benchmarks import question_digest
+from physics_r1.problems.questions import digest_to_keep, digests_of
 from physics_r1.runs.folder import read_run, stored_recipe
 from physics_r1.runs.lineage import run_of
 from physics_r1.runs.provenance import data_hash, problems_hash
@@ -30,7 +30,7 @@ def record_audit(
     place = _record(folder, problems_hash(pool))
     # An audit of the very same problems stays true when a later one names other benchmarks.
     earlier = _read(place).get("audits", [])
-    questions = sorted({question_digest(problem) for problems in benchmarks.values() for problem in problems})
+    questions = sorted({digest_to_keep(problem) for problems in benchmarks.values() for problem in problems})
     audit = {"benchmarks": list(benchmarks), "in_review": in_review, "embedded": embedded, "questions": questions}
     audits = [audit, *(each for each in earlier if each["questions"] != questions)]
     write_whole(place, json.dumps({"format": FORMAT, "audits": audits}) + "\n")
@@ -49,10 +49,11 @@ def audit_status(sampling: Mapping[str, Any] | None, problems: Sequence[Problem]
         return None
     pool = stored_recipe(run, folder).data.train
     audits = _read(_record(Path(pool).parent, run["hashes"]["data.train"])).get("audits", [])
-    asked = list(map(question_digest, problems))
-    useful = [each for each in audits if not set(each["questions"]).isdisjoint(asked)]
+    asked = list(map(digests_of, problems))
+    any_asked = set[str]().union(*asked)
+    useful = [each for each in audits if not any_asked.isdisjoint(each["questions"])]
     known = {question for each in useful for question in each["questions"]}
-    covered = sum(question in known for question in asked)
+    covered = sum(not known.isdisjoint(digests) for digests in asked)
     doubts = max((each["in_review"] for each in useful), default=0)
     if covered == len(asked):
         kept = f" It keeps up to {doubts:,} problems that the audit left in review." if doubts else ""

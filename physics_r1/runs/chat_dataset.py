@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from data_gen.errors import InputError
-from data_gen.files import file_hash, locked_file, whole_file, whole_folder, writing_to
+from data_gen.files import locked_file, whole_file, whole_folder, writing_to
 from data_gen.problem import Problem, read_problems
 from physics_r1.config import Recipe, schema
-from physics_r1.problems.benchmarks import digest, question_digest
+from physics_r1.problems.benchmarks import digest
+from physics_r1.problems.questions import content_digest
 from physics_r1.runs.checkpoints import Checkpoints
 from physics_r1.runs.folder import base_model, find_data, recipe_of
 from physics_r1.runs.lineage import seen_in
@@ -57,15 +58,10 @@ def _trained_problems(run: Path) -> dict[str, Problem]:
     if (pool := find_data(run, "data.train")) is None:
         raise InputError(f"The problems that {run} trained on are gone, from data.train and from its inputs/ folder.")
     held_out = {
-        _content(each) for seen in seen_in(run) if seen.trace.use == "validated" for each in seen.problems or ()
+        content_digest(each) for seen in seen_in(run) if seen.trace.use == "validated" for each in seen.problems or ()
     }
     problems = [*read_problems(pool), *fresh_problems(run)]
-    return {problem.id: problem for problem in problems if _content(problem) not in held_out}
-
-
-def _content(problem: Problem) -> str:
-    figures = [file_hash(Path(image)) for image in problem.images if Path(image).is_file()]
-    return digest(question_digest(problem), figures)
+    return {problem.id: problem for problem in problems if content_digest(problem) not in held_out}
 
 
 def _right_responses(run: Path, problems: dict[str, Problem]) -> dict[str, list[tuple[int, str]]]:

@@ -16,7 +16,8 @@ from data_gen.errors import InputError
 from data_gen.problem import Problem, read_problems
 from physics_r1.config import schema
 from physics_r1.model.fingerprint import model_fingerprint
-from physics_r1.problems.benchmarks import digest, question_digest
+from physics_r1.problems.benchmarks import digest
+from physics_r1.problems.questions import digest_to_keep, digests_of
 from physics_r1.runs.folder import KEPT_ADAPTER, KEPT_MODEL, data_hashes, find_data, read_run, recipe_of
 from physics_r1.runs.records import fresh_file, fresh_problems
 from physics_r1.runtime.outputs import refuse_later_format
@@ -47,6 +48,8 @@ class Trace(BaseModel):
     """The digest of each. None if the file was lost before the export."""
     pairs: list[str] = []
     """The digest of each `pair_id`."""
+    structures: list[str] = []
+    """Of the problems that a family made."""
 
 
 class _Versioned(BaseModel):
@@ -73,13 +76,16 @@ class Seen:
     def hits(self, benchmark: Sequence[Problem]) -> dict[str, str]:
         """The ids of the benchmark's problems that are among these, each with the kind of match."""
         from data_gen.audit import leaks  # It loads SciPy.
+        from data_gen.audit.evidence.structures import structure_of
 
         if self.problems:
             # The guard gives one match for each of its first problems, and it is the benchmark's that are counted.
             return {match.pool_id: match.kind for match in leaks(benchmark, self.problems)}
         questions, pairs = set(self.trace.questions or ()), set(self.trace.pairs)
+        structures = set(self.trace.structures)
+        variants = {problem.id: "variant" for problem in benchmark if structure_of(problem) in structures}
         twins = {problem.id: "twin" for problem in benchmark if _pair_digests(problem) & pairs}
-        return twins | {problem.id: "same" for problem in benchmark if question_digest(problem) in questions}
+        return variants | twins | {problem.id: "same" for problem in benchmark if digests_of(problem) & questions}
 
 
 def read_export(folder: Path) -> ExportRecord | None:
@@ -194,9 +200,12 @@ def seen_in(run: Path) -> list[Seen]:
 
 
 def _traced(use: Use, file: Path, problems: list[Problem]) -> Seen:
-    questions = sorted(set(map(question_digest, problems)))
+    from data_gen.audit.evidence.structures import structure_of
+
+    questions = sorted(set(map(digest_to_keep, problems)))
     pairs = sorted({pair for problem in problems for pair in _pair_digests(problem)})
-    return Seen(Trace(use=use, file=str(file), questions=questions, pairs=pairs), problems)
+    structures = sorted(set(filter(None, map(structure_of, problems))))
+    return Seen(Trace(use=use, file=str(file), questions=questions, pairs=pairs, structures=structures), problems)
 
 
 def _pair_digests(problem: Problem) -> set[str]:
@@ -214,7 +223,7 @@ def _found(trace: Trace) -> list[Problem] | None:
     if trace.questions is not None and Path(trace.file).is_file():
         with suppress(InputError):  # Something else lies there by now.
             wanted = set(trace.questions)
-            problems = [problem for problem in read_problems(trace.file) if question_digest(problem) in wanted]
-            if set(map(question_digest, problems)) == wanted:
-                return problems
+            found = [(problem, digests_of(problem) & wanted) for problem in read_problems(trace.file)]
+            if {each for _, digests in found for each in digests} == wanted:
+                return [problem for problem, digests in found if digests]
     return None

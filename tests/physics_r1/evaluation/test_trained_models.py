@@ -97,6 +97,38 @@ def test_an_export_is_asked_and_checked_as_its_run_is(study, options):
     assert "Only exact copies" in study.command("table", "elsewhere")
 
 
+def test_problems_that_differ_only_in_their_figures_are_no_leak(desk, vision_model):
+    def generated(name, split, seed=0):
+        flags = "--family", "modes", "--level", 1, "--diagrams", 1, "--split", split, "--seed", seed
+        desk.command("generate", *flags, "--count", 3, "--out", name)
+        return desk.read(name)
+
+    own, held = generated("own.jsonl", "train"), generated("held.jsonl", "test")
+    assert {each["problem"] for each in own} & {each["problem"] for each in held}
+    shown = [problem(f"shown-{n}", "Which way does it go?", images=each["images"]) for n, each in enumerate(own)]
+    twin = own[1] | {"id": "twin", "problem": own[1]["metadata"]["text_twin"], "images": []}
+    desk.write("raw.jsonl", [*own, shown[0]])
+    desk.write("clean.jsonl", [*held, shown[1]])
+    desk.write("problems.jsonl", [*held, *shown[:2], own[0], twin])
+    desk.command("audit", "raw.jsonl", "--against", "held.jsonl", "--embedder", "none", "--out", "pool")
+    settings = "steps=1", "algorithm.filter=none", "rollout.group_size=2", "rollout.prompts=2", "prompt.max_pixels=4096"
+    data = "data.train=pool/clean.jsonl", f"data.validation={write_pool(Path(), count=1)}"
+    with pytest.raises(InputError, match=r"3 problems of .* are also held out"):
+        train(tiny_recipe(vision_model, Path(), *settings, *data, "data.benchmarks=[problems.jsonl]"))
+    train(tiny_recipe(vision_model, Path(), *settings, *data, "data.benchmarks=[clean.jsonl]"))
+
+    leaked = {"shown-0": "same", own[0]["id"]: "same", "twin": "variant"}
+    of_run = desk.eval("--model", "run", *SHORT, out="of-run")
+    assert of_run["leaks"]["trained"] == leaked
+    assert of_run["audit"]["problems"] == len(held)
+    desk.command("export", "run", "--out", "exported")
+    assert desk.eval("--model", "exported", *SHORT, out="here")["leaks"] == of_run["leaks"]
+    shutil.rmtree("run")
+    shutil.rmtree("pool")
+    elsewhere = desk.eval("--model", "exported", *SHORT)["leaks"]
+    assert elsewhere["doubts"] and elsewhere["trained"] == leaked
+
+
 @pytest.mark.parametrize("options", [[], ["--merge"]])
 def test_plain_transformers_stops_an_export_where_training_did(study, options):
     study.command("export", "run", "--out", "exported", *options)
