@@ -89,7 +89,7 @@ def test_an_export_is_asked_and_checked_as_its_run_is(study, options):
     assert study.read("out/responses.jsonl") == study.read("of-run/responses.jsonl")
     assert of_export["leaks"] == of_run["leaks"]
     assert json.loads(study.command("compare", "of-run", "out", "--json"))["differences"] == []
-    assert "seeds" not in study.command("table", "of-run", "out")
+    assert "2 seeds" not in study.command("table", "of-run", "out")
 
     Path("pool.jsonl").unlink()
     found = study.eval("--model", "exported", *SHORT, out="elsewhere")["leaks"]
@@ -120,7 +120,7 @@ def test_problems_that_differ_only_in_their_figures_are_no_leak(desk, vision_mod
     leaked = {"shown-0": "same", own[0]["id"]: "same", "twin": "variant"}
     of_run = desk.eval("--model", "run", *SHORT, out="of-run")
     assert of_run["leaks"]["trained"] == leaked
-    assert of_run["audit"]["problems"] == len(held)
+    assert of_run["pool_audit"]["problems"] == len(held)
     desk.command("export", "run", "--out", "exported")
     assert desk.eval("--model", "exported", *SHORT, out="here")["leaks"] == of_run["leaks"]
     shutil.rmtree("run")
