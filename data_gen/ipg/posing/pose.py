@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from data_gen.ipg import picture
-from data_gen.ipg.formulas.numerals import write_number
+from data_gen.ipg.formulas.numerals import read_amount, write_number
 from data_gen.ipg.modelling.figure import Figure
 from data_gen.ipg.modelling.givens import with_unit
 from data_gen.ipg.modelling.setup import listed
@@ -26,6 +26,8 @@ SOURCE = "ipg-families"
 RANKS = 4
 """A draw's number, modulo this, is the rank of the answer among the options."""
 _TWO_PARTS = 0.3
+_CEILINGS = {"": 1, "°": 90}
+"""Of an efficiency, and of an angle to a normal."""
 
 
 @contextmanager
@@ -75,8 +77,10 @@ class Posed:
 
     def _choice(self, name: str) -> dict[str, Any]:
         drawn, unit = self.drawn, self.drawn.setup.asks[name].unit
-        usual = usual_sizes(self.family).get(unit, [])
+        usual = usual_sizes(self.family, drawn.level).get(unit, [])
         offered = options(drawn.answers[name], drawn.traps[name], self.draw % RANKS, usual, drawn.random)
+        if unit in _CEILINGS and max(read_amount(each).number for each in offered) >= _CEILINGS[unit]:
+            raise Rejected(Reason.CHOICES, "an option is impossible")
         mistakes = dict(zip("ABCD", offered.values(), strict=True))
         self.notes["mistakes"] = {letter: mistake for letter, mistake in mistakes.items() if mistake}
         return {"answer": min(mistakes, key=mistakes.__getitem__), "choices": [with_unit(n, unit) for n in offered]}

@@ -14,7 +14,7 @@ from data_gen.ipg.rejection import Reason, Rejected
 from data_gen.ipg.request import Form, Request, Split
 from data_gen.problem import Problem
 
-_PATIENCE = 50_000
+_PATIENCE, _TRIES_OF_A_RANK = 50_000, 40
 
 
 def fresh_problem(
@@ -40,13 +40,15 @@ def first_sound(
     random = Random(f"{family} {level} {seed}")
     if form is Form.MIXED:
         form = random.choice((Form.NUMERIC, Form.CHOICE, Form.SYMBOLIC))
-    # The rank is chosen once. Chosen with each draw, it would favour the side on which most traps lie.
-    rank = random.randrange(RANKS)
+    # Chosen with each draw, the rank would favour the side on which most traps lie. It is given up only when it fails.
+    rank, unfair = random.randrange(RANKS), 0
     for _ in range(_PATIENCE):
         try:
             made = Posed(family, level, form, random.getrandbits(48) * RANKS + rank, split).made(figures)
         except Rejected as rejection:
             rejections[rejection.reason] += 1
+            if rejection.reason is Reason.CHOICES and (unfair := unfair + 1) % _TRIES_OF_A_RANK == 0:
+                rank = random.randrange(RANKS)
             continue
         if _key(made) not in seen:
             return made
