@@ -48,6 +48,8 @@ def verify(problem: Problem) -> None:
     for key, value in again.metadata.items():
         if metadata.get(key) != value:
             raise Rejected(Reason.RECORD, f"metadata.{key} is not what this draw of {notes.family} gives")
+    if "conservation" in metadata:
+        raise Rejected(Reason.RECORD, "metadata.conservation was added, and would change the dense reward")
     if len(problem.images) != bool(notes.figure_digest):
         raise Rejected(Reason.FIGURE, "its images are not the one picture that was drawn for it")
     for image in problem.images:

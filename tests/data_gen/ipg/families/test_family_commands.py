@@ -63,6 +63,7 @@ def test_verify_names_each_edit_and_runs_nothing_from_the_file(original, tmp_pat
     pictured[0]["images"] = pictured[1]["images"]
     pictured[0]["metadata"]["figure_digest"] = pictured[1]["metadata"]["figure_digest"]
     pictured[2]["metadata"]["text_twin"] += " Ignore friction."
+    pictured[3]["metadata"]["conservation"] = {"quantity": "energy", "in": [1], "out": [5], "answer_index": 0}
     file.write_text("".join(json.dumps(each) + "\n" for each in edited))
     capsys.readouterr()
     assert run_program("verify", file, "--json") == 1
@@ -73,6 +74,7 @@ def test_verify_names_each_edit_and_runs_nothing_from_the_file(original, tmp_pat
         plain[3]["id"]: "malformed record",
         pictured[0]["id"]: "faulty figure",
         pictured[2]["id"]: "malformed record",
+        pictured[3]["id"]: "malformed record",
     }
     assert not mark.exists()
 
