@@ -75,7 +75,7 @@ def test_paths_are_found_beside_the_recipe(tmp_path):
         (MINE, "steps=true", "'steps' cannot be"),
         (MINE, "optimizer.learning_rate=nan", "finite"),
         (MINE, "optimizer.updates=7", "must be a multiple of optimizer.updates"),
-        (MINE, "algorithm=ppo", "Choose one of: dapo, grpo, gspo-dapo, gspo"),
+        (MINE, "algorithm=ppo", "Choose one of: cispo, dapo, dr-grpo, grpo, gspo-dapo, gspo"),
         (MINE, "sampler.engine_options.hf_token=abc", "environment"),
         (MINE + "steps: 4\n", "seed=1", "line 6: 'steps' is given twice"),
         (MINE + "model: [\n", "seed=1", "line 7"),
