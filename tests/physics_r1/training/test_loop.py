@@ -187,7 +187,7 @@ def test_a_response_that_hangs_the_grader_is_counted_apart(text_model, tmp_path)
         "    return 1.0\n"
     )
     settings = f"reward={tmp_path / 'slow.py'}:slow", "grading.timeout_seconds=2", "data.validation_size=0", "steps=1"
-    recipe = tiny_recipe(text_model, tmp_path, *settings)
+    recipe = tiny_recipe(text_model, tmp_path, *settings, "algorithm.filter=correctness")
     train(recipe)
     [metrics] = results(recipe, "metrics")
     assert (metrics["grader_errors"], metrics["reward"]) == (1, 1.0)
