@@ -36,6 +36,7 @@ for environment in wheel git; do
         "$program" submit quickstart --dry-run | grep -c '^#SBATCH'
         "$program" train quickstart steps=1 rollout.prompts=2 data.validation_size=2
         "$program" report runs/quickstart
+        "$program" train quickstart-vision --dry-run | grep "a figure of 512 x 512"
     )
 done
 echo "The wheel and the git install both work."
