@@ -37,9 +37,10 @@ function toast(text) {
 }
 
 // The server makes every page, so following a run and taking a decision both come down to asking for one again.
-async function show(address = location.href) {
-  const name = row()?.dataset.row;
+async function show(address = location.href, unless = () => false) {
   const page = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+  if (unless()) return;
+  const name = row()?.dataset.row;
   if (!one("#page", page)) return location.assign(address);
   one("#page").replaceWith(one("#page", page));
   if (address !== location.href) history.replaceState(null, "", address);
@@ -81,9 +82,9 @@ async function poll() {
       const partial = "indexing" in dataset;
       const changed = state.version !== dataset.version || (partial && !state.indexing);
       const follows = dataset.follow === "always" || (dataset.follow === "indexing" && partial);
-      const inUse = busy || typing() || one(".curve a:focus, details[open], form[data-post]:not([hidden])");
+      const inUse = () => busy || typing() || one(".curve a:focus, details[open], form[data-post]:not([hidden])");
       // A page that is only being indexed has not changed under its reader.
-      if (changed && follows && !inUse && !state.indexing) await show();
+      if (changed && follows && !inUse() && !state.indexing) await show(location.href, inUse);
       else if (changed && partial && !follows && !state.indexing) Object.assign(dataset, { version: state.version }), delete dataset.indexing;
       else one("#reload").hidden = !changed || Boolean(state.indexing);
       one("#status").textContent = status;

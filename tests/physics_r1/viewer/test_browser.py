@@ -18,6 +18,7 @@ class Tab:
         self.page = page
 
     def keys(self, *keys):
+        self.page.wait_for_load_state()  # A page's text is there before its script.
         for key in keys:
             self.page.keyboard.press(key)
             expect(self.page.locator("body")).not_to_have_attribute("aria-busy", "true")
@@ -104,6 +105,7 @@ def test_a_search_and_a_filter_have_an_address_that_can_be_shared(run, open_view
     tab.shows("#count", "16 match")
     tab.look("rollouts")
     page.goto(re.sub("token=[^&]*", "", address := page.url))
+    expect(page.locator("input:focus")).to_have_count(1)
     page.keyboard.type(re.search("token=([^&]*)", address)[1])
     tab.go("Enter")
     tab.shows("#count", "16 match")
