@@ -131,14 +131,14 @@ def test_a_mistake_is_refused_before_anything_is_sampled(curriculum, arguments, 
 def test_two_processes_count_what_one_counts(desk, curriculum):
     for count in (1, 2):
         curriculum(f"distributed.processes={count}", out=f"by-{count}/kept.jsonl")
-    assert len(journals("by-2")) == 2
+    assert len(rollouts_in(desk, "by-2")) == 12 * 4
     assert desk.read("by-2/kept.counts.jsonl") == desk.read("by-1/kept.counts.jsonl")
 
 
 @pytest.mark.slow
 def test_smollm2_keeps_exactly_its_mixed_quickstart_problems(desk, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
-    pool = desk.write("some.jsonl", desk.read(shipped("recipes") / "quickstart.jsonl")[:12])
+    pool = desk.write("some.jsonl", desk.read(shipped("recipes") / "quickstart.jsonl")[::50])
     model = "HuggingFaceTB/SmolLM2-135M-Instruct"
     desk.command("curriculum", pool, "--model", model, "--rollouts", 8, "--out", "out/kept.jsonl")
     assert list(Counter(line["id"] for line in rollouts_in(desk)).values()) == [8] * 12
