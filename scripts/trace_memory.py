@@ -124,7 +124,7 @@ def fusing(memory: Memory) -> Any:
 
 @contextmanager
 def without_values(config: Any, memory: Memory, ranks: int, zero: bool) -> Iterator[None]:
-    """All that is replaced: the weights' files, the network, the check of values, and the frozen tower's pass."""
+    """All that is replaced: the weights' files, the network, the checks of values, and the frozen tower's pass."""
 
     def empty_model(_: Any, dtype: torch.dtype) -> Any:
         with transformers.initialization.no_init_weights():
@@ -148,6 +148,7 @@ def without_values(config: Any, memory: Memory, ranks: int, zero: bool) -> Itera
             coordinator = deepspeed.runtime.zero.partitioned_param_coordinator
             stack.enter_context(patch.object(coordinator, "assert_ints_same_as_other_ranks"))
         stack.enter_context(patch("physics_r1.training.policy.policy.load_model", empty_model))
+        stack.enter_context(patch("physics_r1.training.policy.policy.check_agreement"))
         stack.enter_context(patch("physics_r1.training.policy.tuned.check._largest_error", lambda *_: 0.0))
         stack.enter_context(patch("physics_r1.model.vision.Vision.features", figure_features(config)))
         stack.enter_context(torch.compiler.set_stance(force_backend=fusing(memory)))
@@ -164,15 +165,14 @@ def figure_features(config: Any) -> Callable[..., list[torch.Tensor]]:
     return features
 
 
-def prepare(name: str, overrides: list[str]) -> tuple[Recipe, Any, PromptBuilder, Pool]:
-    with tempfile.TemporaryDirectory() as folder:
-        config = shape_config("8b", Path(folder))
-        own = f"model.name={folder}", "model.dtype=bfloat16", "optimizer.tuned=true", "optimizer.updates=1"
-        recipe = load_recipe(name, [*own, *overrides])
-        builder = load_prompt_builder(recipe.model, recipe.prompt)
-        Image.new("RGB", (1024, 1024)).save(Path(folder, "figure.png"))
-        pool = Pool([Problem(id="p", problem="How fast?", answer="1", images=[f"{folder}/figure.png"])], builder)
-        pool.prompt("p")  # While its figure is there.
+def prepare(name: str, overrides: list[str], folder: str) -> tuple[Recipe, Any, PromptBuilder, Pool]:
+    config = shape_config("8b", Path(folder))
+    own = f"model.name={folder}", "model.dtype=bfloat16", "optimizer.tuned=true", "optimizer.updates=1"
+    recipe = load_recipe(name, [*own, *overrides])
+    builder = load_prompt_builder(recipe.model, recipe.prompt)
+    Image.new("RGB", (1024, 1024)).save(Path(folder, "figure.png"))
+    pool = Pool([Problem(id="p", problem="How fast?", answer="1", images=[f"{folder}/figure.png"])], builder)
+    pool.prompt("p")  # While tensors still have values.
     return recipe, config, builder, pool
 
 
@@ -196,8 +196,8 @@ def figures_of(policy: Policy, peak: int) -> dict[str, float]:
     return {"ranks": tuned.footprint.ranks, "recomputed": tuned.recomputed / tuned.passed, **sizes}
 
 
-def trace(name: str, options: argparse.Namespace) -> dict[str, float]:
-    recipe, config, builder, pool = prepare(name, options.set)
+def trace(name: str, options: argparse.Namespace, folder: str) -> dict[str, float]:
+    recipe, config, builder, pool = prepare(name, options.set, folder)
     layout, memory = cluster_layout(recipe, load_cluster(example_for(name, recipe))), Memory()
     count = options.ranks or layout.ranks
     first = SimpleNamespace(rank=0, count=count, device=CARD, here=lambda work: work(), gather=lambda own: [own])
@@ -216,8 +216,8 @@ def trace(name: str, options: argparse.Namespace) -> dict[str, float]:
     return figures_of(policy, memory.peak)
 
 
-def measure(name: str, options: argparse.Namespace) -> dict[str, float]:
-    recipe, config, builder, pool = prepare(name, options.set)
+def measure(name: str, options: argparse.Namespace, folder: str) -> dict[str, float]:
+    recipe, config, builder, pool = prepare(name, options.set, folder)
     ranks = Ranks(recipe)
 
     def random_model(_: Any, dtype: torch.dtype) -> Any:
@@ -245,8 +245,11 @@ def main() -> int:
         parser.error("--real needs a GPU, and a recipe that fits on one, such as qwen3-vl-8b-lora")
     figures = {}
     for name in options.recipes or sorted(path.stem for path in shipped("recipes").glob("qwen3-vl-8b*.yaml")):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            figures[name] = process.submit(measure if options.real else trace, name, options).result()
+        with (
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            figures[name] = process.submit(measure if options.real else trace, name, options, folder).result()
         line = "on {ranks} GPUs: traced {traced_gib:.1f} GiB, estimated {estimated_gib:.1f} ({error:+.1%})"
         print(name, f"{line}, with {{recomputed:.0%}} of the layers recomputed".format(**figures[name]), flush=True)
     if options.out:

@@ -107,11 +107,11 @@ def test_responses_are_tied_to_a_hub_models_commit(desk, tmp_path, text_model, m
 @pytest.mark.slow
 @pytest.mark.parametrize("rank", [0, 4])
 def test_a_run_answers_as_it_did_in_its_own_validation(desk, tmp_path, text_model, rank):
-    settings = f"model.lora_rank={rank}", "optimizer.learning_rate=0.05", "steps=1", "prompt.system=Be brief."
+    settings = f"model.lora_rank={rank}", "optimizer.learning_rate=0.02", "steps=3", "prompt.system=Be brief."
     # With the overlong penalty, the tiny model learns only to say nothing.
     train(tiny_recipe(text_model, tmp_path, *settings, "algorithm.overlong_penalty=0"))
     seen = {}
-    for step, choice in enumerate(("base", "last")):
+    for step, choice in (0, "base"), (3, "last"):
         desk.eval("--model", "run", "--checkpoint", choice, "--max-tokens", 8, benchmark="pool.jsonl", out=choice)
         seen[choice] = texts(desk, choice)
         validated = {
