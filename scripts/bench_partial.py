@@ -5,9 +5,10 @@ python scripts/bench_partial.py FOLDER
 Runs that FOLDER already holds are continued, or only read.
 """
 
-import subprocess
 import sys
 from pathlib import Path
+
+from check_quickstart import train
 
 from physics_r1.runs.records import Records
 
@@ -15,11 +16,9 @@ ARMS = {"partial": ["rollout.staleness=1", "rollout.probe=4"], "plain": []}
 
 
 def measure(folder: Path, overrides: list[str]) -> str:
-    command = [sys.executable, "-P", "-m", "physics_r1", "train", "quickstart", f"output_dir={folder}", *overrides]
-    subprocess.run(command, stdout=sys.stderr, check=True)
-    records = Records(folder)
-    tokens = sum(line["sampled_tokens"] for line in records.read("metrics"))
-    return f"{records.read('validation')[-1]['accuracy']:.1%} | {tokens:,}"
+    _, accuracy, _ = train("quickstart", folder, overrides)
+    tokens = sum(line["sampled_tokens"] for line in Records(folder).read("metrics"))
+    return f"{accuracy:.1%} | {tokens:,}"
 
 
 def main(folder: Path) -> None:

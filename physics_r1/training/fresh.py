@@ -39,11 +39,9 @@ def fresh_summary(recipe: Recipe) -> str:
 
 def _held_out(recipe: Recipe, validation: Iterable[Problem]) -> Callable[[Problem], bool]:
     """A benchmark keeps its whole structures. Validation problems may have relatives, as they may in a pool."""
+    from data_gen.ipg.record import whole_statement  # It loads the generator, which other runs do not need.
+
     benchmarks = [problem for name in recipe.data.benchmarks for problem in load_benchmark(name).problems]
     structures = {str(problem.metadata.get("structure")) for problem in benchmarks if not recipe.data.allow_leaks}
-    statements = set(map(_in_words, [*benchmarks, *validation]))
-    return lambda problem: problem.metadata["structure"] in structures or _in_words(problem) in statements
-
-
-def _in_words(problem: Problem) -> str:
-    return str(problem.metadata.get("text_twin", problem.problem))
+    statements = set(map(whole_statement, [*benchmarks, *validation]))
+    return lambda problem: problem.metadata["structure"] in structures or whole_statement(problem) in statements
