@@ -163,7 +163,8 @@ class _Journaled:
             for problem, samples in wanted
         )
         self._left = sum(len(samples) for _, wanted, _ in work for _, samples in wanted)
-        self._saved: WeakKeyDictionary[Task, set[int]] = WeakKeyDictionary()
+        self._begun: WeakKeyDictionary[Task, tuple[partial[Response], set[int]]] = WeakKeyDictionary()
+        """What a task's responses share, which takes hashing its figures, and those that are saved."""
 
     @property
     def done(self) -> bool:
@@ -187,9 +188,11 @@ class _Journaled:
         return self._queue.next()
 
     def _news(self, task: Task, problem: Problem) -> Iterator[Response]:
-        saved = self._saved.setdefault(task, set())
-        lacking = askable(problem, self._builder.sees_images)[1]
-        respond = partial(Response, problem.id, without_figure=lacking, thinking_known=True, **asked_as(problem))
+        if task not in self._begun:
+            lacking = askable(problem, self._builder.sees_images)[1]
+            shared = partial(Response, problem.id, without_figure=lacking, thinking_known=True, **asked_as(problem))
+            self._begun[task] = shared, set()
+        respond, saved = self._begun[task]
         for sample in sorted(set(task.numbers if task.fault else task.ended) - saved):
             saved.add(sample)
             if task.fault:
